@@ -1,7 +1,7 @@
 """Replays a model's golden vectors on this device, to show that each backend computes what was exported."""
 
 import io
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +14,7 @@ from concealnet.errors import MissingExtraError, ModelError
 from concealnet.folder import GOLDEN_FILE, ModelFolder, open_folder
 from concealnet.model import Model
 from concealnet.ops import Array
+from concealnet_data.agreement import agreement_db
 
 _FLOAT_DB = 40.0
 # The manifest's figure is from a longer clip and another processor, whose int8 kernels round differently.
@@ -64,21 +65,14 @@ def _replays(model: Model, golden: Mapping[str, Array]) -> Iterator[tuple[str, f
     for name, entry in model.engine.cell.entries.items():
         if f"{name}/out/{entry.outputs[0]}" in golden:
             outputs = model.engine.run[name](*(golden[f"{name}/in/{tensor}"] for tensor in entry.inputs))
-            yield name, _agreement_db([golden[f"{name}/out/{tensor}"] for tensor in entry.outputs], outputs)
+            yield name, agreement_db([golden[f"{name}/out/{tensor}"] for tensor in entry.outputs], outputs)
     if isinstance(model, Concealer):
         lost = golden["stream/lost"]
         played = play_through(model.stream(), golden["stream/audio"], lost)
-        yield "stream", _agreement_db([golden["stream/output"][lost]], [played[lost]])
+        yield "stream", agreement_db([golden["stream/output"][lost]], [played[lost]])
     elif isinstance(model, EmotionModel) and "stream/readings" in golden:
         readings = np.array([(reading.arousal, reading.valence) for reading in model.track(golden["stream/audio"])])
-        yield "stream", _agreement_db([golden["stream/readings"][:, :2]], [readings])
-
-
-def _agreement_db(expected: Sequence[Array], found: Sequence[Array]) -> float:
-    """From -120 (NaN included) to 120."""
-    wanted, got = (np.concatenate(tensors, axis=None, dtype=np.float64) for tensors in (expected, found))
-    ratio = np.sum((got - wanted) ** 2) / (np.sum(wanted**2) + 1e-30)
-    return round(float(-10 * np.log10(np.fmin(ratio, 1e12) + 1e-12)), 1)
+        yield "stream", agreement_db([golden["stream/readings"][:, :2]], [readings])
 
 
 def needed_db(folder: ModelFolder, backend: str, precision: str) -> float:

@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from concealnet.pcm import MODEL_RATE
+from concealnet.pcm import MODEL_RATE, as_float32, store_as_pcm
 from concealnet.predictors import level_of
+from concealnet.rtp.g711 import decode_ulaw, encode_ulaw
 
 from .audio import read_mono, resample
 from .corpus import MANIFEST_FILE, Clip, open_corpus
@@ -30,11 +31,12 @@ def reverberate(speech: Audio, response: Audio) -> Audio:
 
 
 def telephone(speech: Audio, companded: bool) -> Audio:
-    """By way of 8 kHz, and if `companded`, of the 8-bit mu-law curve of G.711."""
+    """By way of 8 kHz, and if `companded`, of G.711 mu-law."""
     narrow = resample(speech, MODEL_RATE, TELEPHONE_RATE)
     if companded:
-        steps = np.rint(np.log1p(255 * np.minimum(np.abs(narrow), 1)) * (127 / np.log(256)))
-        narrow = (np.sign(narrow) * np.expm1(steps * (np.log(256) / 127)) / 255).astype(np.float32)
+        pcm = np.empty(len(narrow), np.int16)
+        store_as_pcm(narrow, pcm)
+        narrow = as_float32(decode_ulaw(encode_ulaw(pcm)))
     return np.resize(resample(narrow, TELEPHONE_RATE, MODEL_RATE), len(speech))
 
 

@@ -5,7 +5,9 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-import concealnet
+from concealnet.backends.litert import interpreter_module
+from concealnet.errors import ConcealNetError
+from concealnet.folder import SHIPPED
 
 _STDERR = 2
 
@@ -16,11 +18,12 @@ def skip_litert_banner() -> None:
 
     It mutes the whole process for a moment: call it before any thread starts, and never from a library.
     """
-    with suppress(concealnet.ConcealNetError, OSError), Path(os.devnull).open("wb") as nowhere:
+    with suppress(ConcealNetError, OSError, ValueError), Path(os.devnull).open("wb") as nowhere:
         saved = os.dup(_STDERR)
         try:
             os.dup2(nowhere.fileno(), _STDERR)
-            concealnet.load(backend="litert")
+            graph = (SHIPPED / "default" / "step.int8.tflite").read_bytes()
+            interpreter_module().Interpreter(model_content=graph, num_threads=1).allocate_tensors()
         finally:
             os.dup2(saved, _STDERR)
             os.close(saved)

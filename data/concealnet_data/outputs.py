@@ -22,11 +22,13 @@ def check_free(path: Path, force: bool) -> None:
 
 
 def check_apart(outputs: Iterable[Path], inputs: Iterable[Path | None]) -> None:
-    """Not even `force` may replace what a command reads."""
-    read = [path for path in inputs if path and path.exists()]
-    for output in outputs:
-        if output.exists() and any(map(output.samefile, read)):
+    """Not even `force` may replace what a command reads, or a folder that holds it."""
+    read = [path.resolve() for path in inputs if path and path.exists()]
+    for output in filter(Path.exists, outputs):
+        if any(map(output.samefile, read)):
             raise InputError(f"{output} is an input, so it will not be replaced; choose another output")
+        if held := next((path for path in read if path.is_relative_to(output.resolve())), None):
+            raise InputError(f"{output} holds the input {held.name}, so it will not be replaced; choose another output")
 
 
 def _staging_folder(path: Path) -> Path:

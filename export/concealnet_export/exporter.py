@@ -10,9 +10,8 @@ from tqdm import tqdm
 
 from concealnet.backends import GRAPH_FORMATS, PRECISIONS, graph_name
 from concealnet.cell import NEXT, Cell
-from concealnet.errors import InputError
 from concealnet.folder import GOLDEN_FILE, MANIFEST_FILE, WEIGHTS_FILE, ModelFolder, open_folder
-from concealnet_data.outputs import check_folder_free, new_folder
+from concealnet_data.outputs import check_apart, check_folder_free, new_folder
 from concealnet_training.saving import packed, write_files
 
 from .calibration_speech import calibration_speech
@@ -29,7 +28,7 @@ def export(
 ) -> Mapping[str, Any]:
     """Leaves `model` unchanged. `data` is speech to calibrate on. Returns the manifest's description of each graph."""
     source = open_folder(model)
-    check_apart(source, output)
+    check_apart([output], [Path(str(source.location)), data])
     check_folder_free(output, MANIFEST_FILE, force)
     verifier = Verifier(source, calibration_speech(data))
     converter = Converter(source, verifier)
@@ -55,11 +54,6 @@ def exported_folder(model: str, precisions: Sequence[str], data: Path | None) ->
         return open_folder(Path(folder) / "model")
 
 
-def check_apart(source: ModelFolder, output: Path) -> None:
-    if Path(str(source.location)).resolve().is_relative_to(output.resolve()):
-        raise InputError(f"{output} holds the model being exported; choose another folder")
-
-
 def describe_entries(cell: Cell) -> dict[str, Any]:
     """What a port needs in order to bind each graph's tensors."""
     return {
@@ -67,7 +61,7 @@ def describe_entries(cell: Cell) -> dict[str, Any]:
             "inputs": {tensor: [1, *shape] for tensor, shape in entry.inputs.items()},
             "outputs": list(entry.outputs),
             "state": {tensor: NEXT + tensor for tensor in entry.state},
-            "initial_state": "from onset" if name == "step" and "onset" in cell.entries else "zeros",
+            "initial_state": "from onset" if entry.state and "onset" in cell.entries else "zeros",
         }
         for name, entry in cell.entries.items()
     }

@@ -13,9 +13,10 @@ from concealnet.cells.listening import prefixed
 from concealnet.errors import ModelError
 from concealnet.folder import build_cell, open_folder
 from concealnet.settings import StreamSettings
+from concealnet_data.outputs import check_apart
 from concealnet_training.saving import new_manifest, write_weights
 
-from .exporter import check_apart, export
+from .exporter import export
 
 
 def export_end_to_end(
@@ -33,7 +34,7 @@ def export_end_to_end(
     if second.manifest["kind"] != "emotion":
         raise ModelError(f"{emotion} is of kind {second.manifest['kind']}, but only an emotion model can be joined")
     for source in (first, second):
-        check_apart(source, output)
+        check_apart([output], [Path(str(source.location))])
     config = {
         "concealer": first.manifest["config"],
         "level_update": StreamSettings(**first.manifest["stream"]).level_update,

@@ -43,11 +43,12 @@ def _lost(audio: Array) -> Array:
 def _replay_concealer(model: Concealer, audio: Array) -> Replay:
     lost = _lost(audio)
     live, repaired = play_through(model.stream(), audio, lost), model.repair(audio, lost)
+    results = {"live": live[lost], "two-sided": repaired[lost]}
+    if "stride" in (run := model.engine.run):  # Ports step a frame at a time, which a stream then never does.
+        stepping = replace(model, engine=replace(model.engine, run={**run, "stride": run["step"]}))
+        results["stepped"] = play_through(stepping.stream(), audio, lost)[lost]
     golden = {"audio": audio * ~lost, "lost": lost, "output": live}
-    return Replay(
-        {"live": live[lost], "two-sided": repaired[lost]},
-        {name: values[:_GOLDEN_SAMPLES] for name, values in golden.items()},
-    )
+    return Replay(results, {name: values[:_GOLDEN_SAMPLES] for name, values in golden.items()})
 
 
 def _replay_emotion(model: EmotionModel, audio: Array) -> Replay:
@@ -110,13 +111,3 @@ def golden_vectors(manifest: Mapping[str, Any], engine: Engine, speech: Array, p
         for side, names, tensors in (("in", entry.inputs, inputs), ("out", entry.outputs, engine.run[name](*inputs))):
             vectors |= {f"{name}/{side}/{one}": np.array(tensor) for one, tensor in zip(names, tensors, strict=True)}
     return vectors
-
-
-def agreement_db(reference: Replay, candidate: Replay) -> float:
-    """The worst signal-to-error ratio over the results, up to 120 dB. NaN counts as no agreement."""
-    ratios = []
-    for name, expected in reference.results.items():
-        error = np.sum(np.square(candidate.results[name] - expected, dtype=np.float64))
-        energy = np.sum(np.square(expected, dtype=np.float64)) + 1e-30
-        ratios.append(-10 * np.log10(error / energy + 1e-12) if np.isfinite(error) else -np.inf)
-    return float(min(ratios))

@@ -36,8 +36,8 @@ class Converter:
         """Each entry point's graph, and what the manifest says of them."""
         graphs, description = self._float_graphs(backend), dict[str, Any](quantization=_QUANTIZATION[precision])
         if precision in _ACTIVATION_BITS:
-            agrees = partial(self._verifier.agrees, backend, precision)
-            graphs, description["parts"] = integer_graphs(self._calibrated, _ACTIVATION_BITS[precision], agrees)
+            checks = (partial(one, backend, precision) for one in (self._verifier.agrees, self._verifier.loses_little))
+            graphs, description["parts"] = integer_graphs(self._calibrated, _ACTIVATION_BITS[precision], *checks)
         elif convert := _FROM_FLOAT.get((backend, precision)):
             graphs = {name: convert(graph, self._weights) for name, graph in graphs.items()}
         return graphs, description

@@ -10,10 +10,11 @@ from concealnet.errors import ConcealNetError
 from concealnet.folder import ModelFolder
 from concealnet.loading import assemble
 from concealnet.ops import Array
+from concealnet_data.agreement import agreement_db
 from concealnet_data.audio import bundled_speech
 
 from .bounds import Fidelity, within_bounds
-from .replay import agreement_db, golden_vectors, recorded_calls, replay
+from .replay import golden_vectors, recorded_calls, replay
 
 # One pitch cycle chosen differently, for which a rounding error is enough, can bring a replay down to 25 dB.
 MIN_AGREEMENT_DB = {"float32": 40.0, "float16": 40.0, "int8": 15.0, "full-int8": 15.0, "16x8": 20.0}
@@ -42,6 +43,11 @@ class Verifier:
         engine = graph_engine(self._trained.cell, backend, precision, graphs)
         return self._agreement_db(engine) >= MIN_AGREEMENT_DB[precision]
 
+    def loses_little(self, backend: str, precision: str, graphs: Mapping[str, bytes]) -> bool:
+        """At most half of each bound, because so short a check can miss as much again."""
+        losses = self._losses(graph_engine(self._trained.cell, backend, precision, graphs))
+        return within_bounds({name: 2 * loss for name, loss in losses.items()})
+
     def verify(self, backend: str, precision: str, graphs: Mapping[str, bytes]) -> dict[str, Any]:
         """Raises if the graphs disagree. Returns what the manifest says of how well they do."""
         engine = graph_engine(self._trained.cell, backend, precision, graphs)
@@ -51,18 +57,22 @@ class Verifier:
                 f"the {graph_name(backend, precision)} graph disagrees with the trained model in closed loop "
                 f"({agreement:.1f} dB, below {MIN_AGREEMENT_DB[precision]:.0f} dB), so nothing was written"
             )
-        losses = self._float_fidelity.losses(self._fidelity(engine)) if agreement < _LOSSLESS_DB else {}
+        losses = self._losses(engine) if agreement < _LOSSLESS_DB else {}
         return {
-            "agreement_db": round(agreement, 1),
+            "agreement_db": agreement,
             "loss": {name: round(loss, 4) for name, loss in losses.items()},
             "within_bounds": within_bounds(losses),
         }
 
     def _agreement_db(self, engine: Engine) -> float:
         try:
-            return agreement_db(self._reference, replay(self._manifest, engine, self._clip))
+            results = replay(self._manifest, engine, self._clip).results
         except RuntimeError:  # How LiteRT reports an index that has left its table.
             return -math.inf
+        return min(agreement_db([expected], [results[name]]) for name, expected in self._reference.results.items())
+
+    def _losses(self, engine: Engine) -> dict[str, float]:
+        return self._float_fidelity.losses(self._fidelity(engine))
 
     @cached_property
     def _float_fidelity(self) -> Fidelity:

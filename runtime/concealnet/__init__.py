@@ -4,12 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from .concealer import Concealer
-from .emotion import EmotionModel
 from .errors import ConcealNetError, InputError, MissingExtraError, ModelError
 from .loading import load
-from .profile import Profile
 from .stream import Stream
-from .tracker import JoinedStream, Reading, Tracker
 
 __version__ = "0.1.0"
 __all__ = [
@@ -30,10 +27,17 @@ __all__ = [
 
 if TYPE_CHECKING:
     from . import rtp
+    from .emotion import EmotionModel
+    from .profile import Profile
+    from .tracker import JoinedStream, Reading, Tracker
 else:
+    _LATE = {"EmotionModel": ".emotion", "Profile": ".profile"}
+    _LATE |= dict.fromkeys(("JoinedStream", "Reading", "Tracker"), ".tracker")
 
     def __getattr__(name):
-        """Imports `rtp` at its first use, because most apps have none."""
-        if name != "rtp":
+        """Imports RTP and emotion at their first use, because most apps have neither."""
+        if name == "rtp":
+            return import_module(".rtp", __name__)
+        if name not in _LATE:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return import_module(".rtp", __name__)
+        return getattr(import_module(_LATE[name], __name__), name)

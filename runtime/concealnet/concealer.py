@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from .errors import InputError, ModelError
 from .model import Model
-from .pcm import MODEL_RATE, Samples, check_layout, check_rate
+from .pcm import MODEL_RATE, Samples, check_layout, check_rate, checked_flags
 from .rates import prepare_tables
 from .settings import StreamSettings
 from .stream import Stream
@@ -54,11 +54,7 @@ def runs(flags: NDArray[np.bool_]) -> Iterator[tuple[int, int, bool]]:
 def play_through(stream: Stream, audio: Samples, lost: NDArray[np.bool_]) -> Samples:
     """Runs a recording through a new `stream`, and returns the output with its delay taken out."""
     check_layout(audio)
-    lost = np.asarray(lost)
-    if lost.dtype != np.bool_ and lost.size:
-        raise TypeError(f"lost must hold bools (True = lost), not {lost.dtype}")
-    if lost.shape != audio.shape:
-        raise InputError(f"lost must have one flag for each of {len(audio)} samples, not shape {lost.shape}")
+    lost = checked_flags(lost, audio)
     out = np.empty(len(audio) + stream.delay_samples, audio.dtype)
     stream.process(audio[:0])  # Sets the sample type, in case everything is lost.
     for start, stop, is_lost in runs(lost):

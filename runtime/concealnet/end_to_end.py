@@ -6,9 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .cells.listening import STEP_SAMPLES
-from .errors import InputError
 from .model import Model
-from .pcm import Floats, Samples, as_float32, check_samples
+from .pcm import Floats, Samples, as_float32, check_samples, checked_flags
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,9 +20,7 @@ class EndToEnd(Model):
         `lost` has one bool a sample, True where it was lost. Silence fills up the last step.
         """
         check_samples(audio)
-        lost = np.asarray(lost)
-        if lost.dtype != np.bool_ or lost.shape != audio.shape:
-            raise InputError(f"lost must have one bool for each of {len(audio)} samples")
+        lost = checked_flags(lost, audio)
         padding = (0, -len(audio) % STEP_SAMPLES)
         steps = np.pad(as_float32(audio), padding).reshape(-1, 1, STEP_SAMPLES)
         masks = (~np.pad(lost, padding)).astype(np.float32).reshape(steps.shape)

@@ -36,7 +36,7 @@ _MAX_MANIFEST_BYTES = 1 << 24
 _MAX_FOLDER_BYTES = 1 << 30
 _MAX_WEIGHTS = 1 << 28
 _NPY_HEADER_BYTES = 1 << 12
-_SHIPPED = resources.files(__package__) / "models"
+SHIPPED = resources.files(__package__) / "models"
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class ModelFolder:
 
 
 def shipped_names() -> list[str]:
-    return sorted(folder.name for folder in _SHIPPED.iterdir() if (folder / MANIFEST_FILE).is_file())
+    return sorted(folder.name for folder in SHIPPED.iterdir() if (folder / MANIFEST_FILE).is_file())
 
 
 def build_cell(name: str, config: Mapping[str, Any]) -> Cell:
@@ -102,7 +102,7 @@ def open_folder(model: str | os.PathLike[str]) -> ModelFolder:
 
 def _locate(model: str | os.PathLike[str]) -> Traversable:
     if isinstance(model, str) and model in shipped_names():
-        return _SHIPPED / model
+        return SHIPPED / model
     if not Path(model).is_dir():
         raise ModelError(f"{model} is neither a model folder nor a shipped model ({', '.join(shipped_names())})")
     return Path(model)

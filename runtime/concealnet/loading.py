@@ -2,23 +2,25 @@
 
 import os
 from collections.abc import Mapping
-from typing import Any, Literal, TypedDict, TypeVar, Unpack, overload
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, TypeVar, Unpack, overload
 
 from .backends import Engine, open_engine
 from .backends.accelerator import chosen_accelerator
 from .concealer import Concealer
-from .emotion import EmotionModel
-from .end_to_end import EndToEnd
 from .errors import ModelError
 from .folder import open_folder
 from .model import Model
-from .profile import Profile
 
-KINDS: dict[str, type[Model]] = {
-    "concealer": Concealer,
-    "emotion": EmotionModel,
-    "profile": Profile,
-    "end-to-end": EndToEnd,
+if TYPE_CHECKING:
+    from .emotion import EmotionModel
+
+# Each kind's module and class. They are imported at first use, because most apps load one kind.
+_KINDS = {
+    "concealer": (".concealer", "Concealer"),
+    "emotion": (".emotion", "EmotionModel"),
+    "profile": (".profile", "Profile"),
+    "end-to-end": (".end_to_end", "EndToEnd"),
 }
 Kind = TypeVar("Kind", bound=Model)
 
@@ -39,7 +41,7 @@ def load(
 @overload
 def load(
     model: Literal["emotion"], backend: str = ..., precision: str | None = ..., **accelerator: Unpack[_Acceleration]
-) -> EmotionModel: ...
+) -> "EmotionModel": ...
 @overload
 def load(
     model: str | os.PathLike[str], backend: str = ..., precision: str | None = ..., **accelerator: Unpack[_Acceleration]
@@ -67,10 +69,16 @@ def load_as(kind: type[Kind], model: str | os.PathLike[str], backend: str = "aut
     """Like `load`, for callers that can use only one kind of model."""
     loaded = load(model, backend)
     if not isinstance(loaded, kind):
-        wanted = " or ".join(name for name, known in KINDS.items() if issubclass(known, kind))
+        wanted = " or ".join(name for name in _KINDS if issubclass(_class_of(name), kind))
         raise ModelError(f"{model} is of kind {loaded.manifest['kind']}, but this needs a model of kind {wanted}")
     return loaded
 
 
 def assemble(manifest: Mapping[str, Any], engine: Engine) -> Model:
-    return KINDS[manifest["kind"]](manifest, engine)
+    return _class_of(manifest["kind"])(manifest, engine)
+
+
+def _class_of(kind: str) -> type[Model]:
+    module, name = _KINDS[kind]
+    found: type[Model] = getattr(import_module(module, __package__), name)
+    return found

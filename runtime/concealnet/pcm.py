@@ -70,6 +70,16 @@ def check_out(out: Samples, length: int, dtype: np.dtype[Any] | None) -> None:
         raise InputError("out is read-only")
 
 
+def checked_flags(lost: NDArray[np.bool_], audio: Samples) -> NDArray[np.bool_]:
+    """Raises unless `lost` has one bool for each sample."""
+    lost = np.asarray(lost)
+    if lost.dtype != np.bool_ and lost.size:
+        raise TypeError(f"lost must hold bools (True = lost), not {lost.dtype}")
+    if lost.shape != audio.shape:
+        raise InputError(f"lost must have one flag for each of {len(audio)} samples, not shape {lost.shape}")
+    return lost.astype(np.bool_, copy=False)
+
+
 def store_as_float(samples: Samples, target: Floats) -> None:
     """Writes `samples` into `target` on the +-1 scale."""
     target[:] = samples

@@ -105,6 +105,11 @@ def test_the_manifest_says_what_stays_in_float(exported):
     assert parts["step"]["integer_multiplications"] > parts["step"]["float_multiplications"]
 
 
+@pytest.mark.slow
+def test_eight_bits_keep_the_default_model_within_the_bounds(exported):
+    assert open_folder(exported("default")).manifest["graphs"]["tflite-full-int8"]["within_bounds"]
+
+
 def test_a_graph_that_disagrees_is_refused(tmp_path, monkeypatch, lstm):
     def wrong_graph(entry, weights):
         return graphs_in(lstm, "litert", "float32")["backward_step"]
@@ -119,7 +124,7 @@ def test_the_source_is_left_unchanged(tmp_path, exported, rated_corpus):
     source = shutil.copytree(exported("lstm"), tmp_path / "source")
     before = {path.name: path.read_bytes() for path in source.iterdir()}
     for output in (source, tmp_path):
-        with pytest.raises(InputError, match="holds the model being exported"):
+        with pytest.raises(InputError, match=r"(is an|holds the) input"):
             export(source, output, force=True)
     command = ["export", str(source), "--precision", "float16", "--data", str(rated_corpus)]
     assert main([*command, "-o", str(tmp_path / "out")]) == 0

@@ -22,7 +22,7 @@ from concealnet_data.audio import read_mono
 from concealnet_data.concordance import ccc
 from concealnet_data.features import FEATURE_SUFFIXES, FeatureBlocks, read_features
 from concealnet_data.labels import Doubles, read_labels
-from concealnet_data.outputs import check_folder_free, new_folder
+from concealnet_data.outputs import check_apart, check_folder_free, new_folder
 
 from .graph_tv import denoise, fixed_lag_response
 from .pepm import Pepm, fit_pepm, fit_regression, refined
@@ -111,10 +111,7 @@ def fit_profile(
     `with_emotion` adds the shipped emotion model's readings to the features, and that model to the folder.
     """
     check_folder_free(output, MANIFEST_FILE, force)
-    if any(path.resolve().is_relative_to(output.resolve()) for path in (source, labels_path)):
-        raise InputError(
-            f"{output} holds the recording or its labels, so it will not be replaced; choose another place"
-        )
+    check_apart([output], [source, labels_path])
     labels, imported = read_labels(labels_path), source.suffix.lower() in FEATURE_SUFFIXES
     if imported and with_emotion:
         raise InputError(f"{source} holds features, but the emotion model needs audio")

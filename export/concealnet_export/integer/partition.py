@@ -20,6 +20,7 @@ _DEMANDING = ("LOG", "DIV", "SQRT", "RSQRT", "GATHER")
 _WORTH_MOVING = 1024  # multiplications
 
 Graphs = Mapping[str, bytes]  # by entry point
+Check = Callable[[Graphs], bool]
 
 
 @dataclass(frozen=True)
@@ -89,21 +90,21 @@ class Calibrated:
 
 
 def integer_graphs(
-    calibrated: Mapping[str, Calibrated], bits: int, agrees: Callable[[Graphs], bool]
+    calibrated: Mapping[str, Calibrated], bits: int, agrees: Check, loses_little: Check
 ) -> tuple[Graphs, dict[str, Any]]:
     """Also returns what the manifest says of each graph.
 
     Tries the whole graphs, then all learned matrices together, then each remaining matrix, and keeps
-    each attempt that still `agrees`.
+    each attempt that still `agrees`. A single matrix gains little, so it also has to lose little.
     """
     everything = {name: set(range(len(one.graph.operators))) for name, one in calibrated.items()}
     scales = {name: tensor_scales(one.graph, one.extremes, bits) for name, one in calibrated.items()}
     graphs = {name: one.content for name, one in calibrated.items()}
     chosen: dict[str, set[int]] = {name: set() for name in calibrated}
 
-    def kept(attempt: Mapping[str, set[int]]) -> bool:
+    def kept(attempt: Mapping[str, set[int]], *checks: Check) -> bool:
         made = {name: integer_graph(calibrated[name].content, scales[name], attempt[name], bits) for name in attempt}
-        if not agrees(graphs | made):
+        if not all(check(graphs | made) for check in (agrees, *checks)):
             return False
         graphs.update(made)
         chosen.update(attempt)
@@ -117,7 +118,7 @@ def integer_graphs(
                 kernels[name] = one.learned
         for name, one in calibrated.items():
             for kernel in one.candidates():
-                if kernel not in kernels[name] and kept({name: one.around(kernels[name] | {kernel})}):
+                if kernel not in kernels[name] and kept({name: one.around(kernels[name] | {kernel})}, loses_little):
                     kernels[name] |= {kernel}
     return graphs, {name: _describe(one, chosen[name], graphs[name]) for name, one in calibrated.items()}
 
