@@ -36,7 +36,7 @@ class Ops:
     transpose: Callable[[Array, Sequence[int]], Array]
     take: Callable[[Array, Array], Array]  # (rows [batch, n], float places [batch, ...]) -> [batch, ...], rounded down
     frames: Callable[[Array, int, int], Array]  # (rows [batch, n], length, hop) -> [batch, count, length]
-    correlate: Callable[[Array, Array], Array]  # ([batch, n], [batch, k, m]) -> [batch, k, n - m + 1]
+    correlate: Callable[[Array, Array], Array]  # ([batch, n], [batch, m]) -> [batch, n - m + 1]
 
 
 def _sigmoid(x: Array) -> Array:
@@ -63,13 +63,13 @@ def _frames(rows: Array, length: int, hop: int) -> Array:
 
 def _correlate(rows: Array, templates: Array) -> Array:
     """Hopped rows times shifted templates: one matrix product, where np.correlate makes one for each lag."""
-    hop, (batch, kinds, length) = CORRELATION_HOP, templates.shape
+    hop, (batch, length) = CORRELATION_HOP, templates.shape
     lags = rows.shape[1] - length + 1
     hopped = _frames(np.concatenate([rows, np.zeros((batch, -lags % hop), rows.dtype)], 1), length + hop - 1, hop)
-    padded = np.zeros((batch * kinds, length + 2 * hop - 2), templates.dtype)
-    padded[:, hop - 1 : hop - 1 + length] = templates.reshape(-1, length)
-    shifted = _frames(padded, length + hop - 1, 1).reshape(batch, kinds, hop, -1)
-    return (hopped[:, None] @ shifted.transpose(0, 1, 3, 2))[..., ::-1].reshape(batch, kinds, -1)[..., :lags]
+    padded = np.zeros((batch, length + 2 * hop - 2), templates.dtype)
+    padded[:, hop - 1 : hop - 1 + length] = templates
+    shifted = _frames(padded, length + hop - 1, 1)
+    return (hopped @ shifted.transpose(0, 2, 1))[..., ::-1].reshape(batch, -1)[:, :lags]
 
 
 NUMPY = Ops(

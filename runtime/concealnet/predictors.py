@@ -58,15 +58,13 @@ def frames_after(engine: Engine, history: Floats, level_update: float, backward:
 
 def _frames_from_onset(engine: Engine, history: Floats, backward: bool) -> Frames:
     level = level_of(history)
-    step, count = engine.run["step"], len(engine.cell.entries["step"].state)
-    audio, *state = engine.run["onset"](history[None] * (1 / level), _DIRECTION_FLAGS[backward])
+    run = engine.run
+    audio, hidden, progress, plan = run["onset"](history[None] * (1 / level), _DIRECTION_FLAGS[backward])
     scale = np.array(level - SILENT_LEVEL, np.float32)
     yield audio[0], scale
-    # The step returns only the state that it changes, which comes first.
-    changing, constant = state[:count], state[count:]
     while True:
-        frame, *changing = step(*changing, *constant)
-        yield frame[0], scale
+        audio, hidden, progress = run["stride"](hidden, progress, plan)
+        yield audio[0], scale
 
 
 class Follower:

@@ -42,7 +42,7 @@ def test_every_part_is_measured(latency):
     (variant,) = latency.variants
     assert (variant.backend, variant.tight.frame_count, variant.paced.frame_count) == ("numpy", 640, 160)
     assert list(variant.stream_overhead_us) == ["received", "first_lost", "later_lost"]
-    assert "step" in variant.bare_call_us
+    assert variant.bare_call_us.keys() == {"onset", "stride"}
     assert (variant.deep_plc_packet_cpu is None) == ("opus-deep" in latency.missing)
 
 

@@ -1,7 +1,5 @@
 """What concealment sounds like, on speech and on everything else that a line carries."""
 
-from itertools import product
-
 import numpy as np
 import pytest
 
@@ -58,7 +56,8 @@ def test_silence_stays_silent(model, rate):
     assert not model.repair(np.zeros(8000, np.float32), lost, rate).any()
 
 
-@pytest.mark.parametrize(("kind", "lookahead_ms"), [*product(["hum", "tone", "dtmf", "chord"], [0, 20]), ("offset", 0)])
+@pytest.mark.parametrize("lookahead_ms", [0, 20])
+@pytest.mark.parametrize("kind", ["hum", "tone", "dtmf", "chord", "offset"])
 def test_smooth_sounds_get_no_click(default, sounds, kind, lookahead_ms):
     audio, lost = sounds[kind], np.arange(16000) % 1730 > 1409
     output = play_through(default.stream(lookahead_ms=lookahead_ms), audio, lost)
@@ -112,3 +111,19 @@ def test_the_band_above_8_khz_does_not_drop_out(default, rate):
     lost = np.arange(len(hiss)) // (rate // 50) == 10
     for output in (play_through(default.stream(rate), hiss, lost), default.repair(hiss, lost, rate)):
         assert 0.5 < high_level(output[lost]) / high_level(hiss[lost]) < 1.4
+
+
+def test_steady_noise_keeps_its_spectrum_through_a_long_gap(default):
+    hiss = np.random.default_rng(0).normal(0, 0.05, 64000).astype(np.float32)
+    lost = np.arange(len(hiss)) % 3200 >= 1920
+    late = play_through(default.stream(), hiss, lost).reshape(-1, 3200)[:, -640:]
+    bands = np.square(np.abs(np.fft.rfft(late)))[:, :320].reshape(-1, 8, 40).mean((0, 2))
+    assert np.abs(10 * np.log10(bands / (640 * 0.05**2))).max() < 4
+
+
+def test_steady_noise_does_not_flutter(default):
+    hiss = np.random.default_rng(0).normal(0, 0.05, 128000).astype(np.float32)
+    lost = np.arange(len(hiss)) % 3200 >= 1920
+    gaps = play_through(default.stream(), hiss, lost).reshape(-1, 3200)[:, -1216:]
+    levels_db = 10 * np.log10(np.square(gaps).reshape(len(gaps), -1, 64).mean((0, 2)))
+    assert np.ptp(levels_db) < 3.5

@@ -1,3 +1,4 @@
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -85,8 +86,10 @@ def test_recipes_have_the_stated_sizes():
     assert [(stage.epochs, stage.learning_rate) for stage in load_recipe("paper").stages] == [(80, 0.0045), (40, 0.003)]
 
 
-def test_a_killed_run_resumes_to_the_same_weights(data, tmp_path, monkeypatch):
+@pytest.mark.parametrize("muon", [False, True])
+def test_a_killed_run_resumes_to_the_same_weights(data, tmp_path, monkeypatch, muon):
     recipe = shrunk("lstm", {"lstm_units": [8], "dense_units": 8}, 6, {"frames": 6}, validate_every=2)
+    recipe = replace(recipe, stages=tuple(replace(stage, muon=muon) for stage in recipe.stages))
     trainer.train(recipe, data, tmp_path / "whole")
     save = trainer.save_checkpoint
 
@@ -111,7 +114,7 @@ def test_a_killed_run_resumes_to_the_same_weights(data, tmp_path, monkeypatch):
     ("name", "config", "options"),
     [
         ("paper", {"lstm_units": [8, 8], "dense_units": 8}, {"segment_seconds": 0.1}),
-        ("default", {"encoder_units": 8, "units": 80, "merge_units": 8, "noise_thinning": 0.2}, {}),
+        ("default", {"encoder_units": 8, "units": 80, "merge_units": 8, "noise_from_hz": 600}, {}),
     ],
 )
 def test_a_recipe_trains_every_matrix_and_gives_a_model_that_loads(data, tmp_path, name, config, options):
@@ -137,3 +140,12 @@ def test_a_wrong_recipe_names_the_cause(tmp_path, text, cause):
     (tmp_path / "mine.toml").write_text(text)
     with pytest.raises(concealnet.InputError, match=cause):
         load_recipe(str(tmp_path / "mine.toml"))
+
+
+def test_force_does_not_replace_a_folder_that_holds_the_speech(data, tmp_path):
+    (tmp_path / "manifest.json").write_text("{}")
+    speech = shutil.copytree(data.corpus.clips[0].path.parent, tmp_path / "speech")
+    recipe = shrunk("lstm", {"lstm_units": [8], "dense_units": 8}, 1)
+    with pytest.raises(concealnet.InputError, match="holds the input"):
+        trainer.train(recipe, TrainingData(open_corpus(speech)), tmp_path, force=True)
+    assert len(list(speech.iterdir())) == 4

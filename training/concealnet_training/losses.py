@@ -12,9 +12,13 @@ from concealnet_data.concordance import concordance
 from .tf_ops import TENSORFLOW
 
 _POWER_FLOOR = 1e-6
+_WINDOW = 512
+SHIFTS = _WINDOW // 2
 _BANDS = mel_triangles(48, 256).T
 # Low bins count for more, as they do to the ear.
 _BIN_WEIGHTS = (90 / np.arange(17, 273)).astype(np.float32)
+_THIRD_OF_BIN = np.round(3 * np.log2(np.arange(1, 257) * 31.25 / 150))
+_THIRD_OCTAVES = (_THIRD_OF_BIN[:, None] == np.arange(16)).astype(np.float32)  # from 150 Hz
 
 
 def ccc_loss(target: Array, estimate: Array) -> Array:
@@ -42,22 +46,45 @@ class SoundLoss:
     excess: float = 0.3  # the same, only where the estimate is too loud: added sound is worse than missing sound
     log: float = 0.15  # log magnitudes, which count the quiet valleys too
     bands: float = 1.0  # compressed band levels, which a wrong pitch does not disturb
+    glaring: float = 0.0  # the same as a root mean square, in which one large error outweighs many small ones
+    envelope: float = 0.0  # the course of each third of an octave, quiet or loud, which carries the words
     quick: float = 0.5  # compressed magnitudes, at the resolution of clicks
     waveform: float = 0.1
 
-    def __call__(self, target: Array, estimate: Array) -> Array:
+    def __call__(self, target: Array, estimate: Array, wider: Array, shift: Array) -> Array:
+        """`wider` is about a third of a second of the real audio around `target`.
+
+        `shift` [1] is random, below `SHIFTS`. If the windows always lay alike on a gap, its level would learn to
+        flutter in time with them.
+        """
+        size = target.shape[0], target.shape[1] - SHIFTS
+        target, estimate = (tf.slice(audio, [0, shift[0]], size) for audio in (target, estimate))
+        powers = (band_power(audio, _WINDOW) for audio in (target, estimate, wider))
         return (
-            tf.function(self._spectral, jit_compile=True)(band_power(target, 512), band_power(estimate, 512))
+            tf.function(self._spectral, jit_compile=True)(*powers)
             + self.quick * magnitude_loss(target, estimate, 128)
             + self.waveform * tf.reduce_mean(tf.abs(target - estimate))
         )
 
-    def _spectral(self, target: Array, estimate: Array) -> Array:
+    def _spectral(self, target: Array, estimate: Array, wider: Array) -> Array:
         error = _compressed(estimate) - _compressed(target)
         by_bin = self.fine * tf.abs(error) + self.excess * tf.nn.relu(error)
         by_bin += self.log * tf.abs(tf.math.log(estimate / target))
         wanted, made = (_compressed(rows_times(TENSORFLOW, powers, _BANDS)) for powers in (target, estimate))
-        return tf.reduce_mean(by_bin * _BIN_WEIGHTS) + self.bands * tf.reduce_mean(tf.abs(made - wanted))
+        return (
+            tf.reduce_mean(by_bin * _BIN_WEIGHTS)
+            + self.bands * tf.reduce_mean(tf.abs(made - wanted))
+            + self.glaring * tf.reduce_mean(tf.sqrt(tf.reduce_mean(tf.square(made - wanted), [1, 2]) + 1e-8))
+            + self.envelope * _envelope_loss(target, estimate, wider)
+        )
+
+
+def _envelope_loss(*powers: Array) -> Array:
+    """The error in each band's amplitude, against how much that amplitude varies in the wider audio."""
+    wanted, made, wider = (tf.sqrt(rows_times(TENSORFLOW, part, _THIRD_OCTAVES)) for part in powers)
+    error = tf.reduce_sum(tf.square(made - wanted), 1)
+    variation = tf.reduce_sum(tf.square(wider - tf.reduce_mean(wider, 1, keepdims=True)), 1)
+    return tf.reduce_mean(error / (error + 2 * variation + 0.01))
 
 
 def _compressed(powers: Array) -> Array:

@@ -24,6 +24,7 @@ class Stage:
     decay: float = 0.0  # the rate is divided by 1 + decay * step
     anneal: bool = False  # the rate warms up, then falls to zero along a cosine
     weight_decay: float = 0.0
+    muon: bool = False  # matrices are updated by Muon, not by AdamW
     options: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:

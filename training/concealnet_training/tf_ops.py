@@ -31,14 +31,13 @@ def _frames(rows: Array, length: int, hop: int) -> Array:
 def _correlate(rows: Array, templates: Array) -> Array:
     """Hopped rows times shifted templates: one matrix product, with little copying."""
     hop = CORRELATION_HOP
-    batch, kinds, length = templates.shape
+    batch, length = templates.shape
     lags = rows.shape[1] - length + 1
     hopped = _frames(tf.pad(rows, [[0, 0], [0, -lags % hop + 1]]), length + hop, hop)
     # Rows read one sample shorter than they were written come out shifted by one more each.
-    repeated = tf.tile(tf.pad(templates, [[0, 0], [0, 0], [0, hop + 1]]), [1, 1, hop])
-    shifted = tf.reshape(repeated[:, :, : hop * (length + hop)], [batch, kinds * hop, length + hop])
-    products = tf.reshape(tf.matmul(hopped, shifted, transpose_b=True), [batch, -1, kinds, hop])
-    return tf.reshape(tf.transpose(products, [0, 2, 1, 3]), [batch, kinds, -1])[:, :, :lags]
+    repeated = tf.tile(tf.pad(templates, [[0, 0], [0, hop + 1]]), [1, hop])
+    shifted = tf.reshape(repeated[:, : hop * (length + hop)], [batch, hop, length + hop])
+    return tf.reshape(tf.matmul(hopped, shifted, transpose_b=True), [batch, -1])[:, :lags]
 
 
 TENSORFLOW = Ops(

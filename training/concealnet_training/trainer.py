@@ -19,7 +19,7 @@ from concealnet.errors import ConcealNetError
 from concealnet.folder import MANIFEST_FILE, build_cell
 from concealnet.loading import assemble
 from concealnet.ops import Array
-from concealnet_data.outputs import check_folder_free, new_folder
+from concealnet_data.outputs import check_apart, check_folder_free, new_folder
 
 from .checkpoint import CHECKPOINT_FILE, Checkpoint, load_checkpoint, save_checkpoint
 from .objective import Objective, Setup, TrainingData, build_objective
@@ -47,6 +47,7 @@ def train(
     """Resumes from the run folder's checkpoint if there is one. Returns each stage's best validation loss."""
     replicas = replicas or Replicas.single()
     check_folder_free(output, MANIFEST_FILE, force)
+    check_apart([output], [data.noise, data.rooms, *(clip.path for clip in data.corpus.clips)])
     setups = stage_setups(recipe, data)
     objectives = [build_objective(setup) for setup in setups]
     shared = {"replicas": replicas.count} if replicas.count > 1 else {}
@@ -115,6 +116,13 @@ def learning_rate(stage: Stage, step: int, steps: int) -> float:
     return rate
 
 
+def _optimizer(stage: Stage) -> Any:
+    shared = {"learning_rate": stage.learning_rate, "weight_decay": stage.weight_decay, "global_clipnorm": 1.0}
+    if stage.muon:
+        return keras.optimizers.Muon(ns_steps=5, exclude_embeddings=False, adam_weight_decay=None, **shared)
+    return keras.optimizers.AdamW(**shared)
+
+
 def fingerprint(data: TrainingData) -> list[Any]:
     listing = repr([(clip.path.name, clip.split, clip.seconds) for clip in data.corpus.clips])
     return [hashlib.sha256(listing.encode()).hexdigest(), data.noise is not None, data.rooms is not None]
@@ -134,7 +142,7 @@ def train_stage(
     """
     recipe, stage, steps = setup.recipe, setup.stage, stage_steps(setup, objective, replicas)
     variables = {name: tf.Variable(values) for name, values in checkpoint.weights.items()}
-    optimizer = keras.optimizers.AdamW(stage.learning_rate, weight_decay=stage.weight_decay, global_clipnorm=1.0)
+    optimizer = _optimizer(stage)
     optimizer.build(list(variables.values()))
     for index, values in checkpoint.optimizer.items():
         optimizer.variables[int(index)].assign(values)

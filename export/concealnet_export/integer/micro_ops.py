@@ -26,9 +26,9 @@ def _argmax(x: Array) -> Array:
 
 def _correlate(rows: Array, templates: Array) -> Array:
     """TensorFlow Lite Micro has no TILE. The spare lag keeps the converter from a rewrite that it gets wrong."""
-    signal, filters = tf.transpose(tf.pad(rows, [[0, 0], [0, 1]])), tf.transpose(templates, [2, 0, 1])
-    products = tf.nn.depthwise_conv2d(signal[None, None], filters[None], [1, 1, 1, 1], "VALID")
-    return tf.reshape(tf.transpose(products[0, 0]), [*templates.shape[:2], -1])[:, :, :-1]
+    signal, filters = tf.transpose(tf.pad(rows, [[0, 0], [0, 1]])), tf.transpose(templates)
+    products = tf.nn.depthwise_conv2d(signal[None, None], filters[None, :, :, None], [1, 1, 1, 1], "VALID")
+    return tf.transpose(products[0, 0])[:, :-1]
 
 
 MICRO = replace(TENSORFLOW, where=_where, argmax=_argmax, correlate=_correlate)

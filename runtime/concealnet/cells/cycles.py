@@ -39,7 +39,7 @@ def find_pitch(ops: Ops, history: Array) -> Pitch:
     batch = history.shape[0]
     signal = ops.concat([history[:, :1], history[:, 1:] - history[:, :-1] * _PRE_EMPHASIS])
     rows = ops.reshape(ops.frames(signal, _LAGS + _SEGMENT_SAMPLES - 1, _SEGMENT_SAMPLES), (batch * SEGMENTS, -1))
-    segments = ops.reshape(signal[:, MAX_LAG:], (batch * SEGMENTS, 1, _SEGMENT_SAMPLES))
+    segments = ops.reshape(signal[:, MAX_LAG:], (batch * SEGMENTS, _SEGMENT_SAMPLES))
     products = ops.reshape(ops.correlate(rows, segments), (batch, SEGMENTS, _LAGS))
 
     running = ops.cumsum(signal * signal)

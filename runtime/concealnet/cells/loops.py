@@ -8,7 +8,7 @@ from ..cell import FRAME_SAMPLES
 from ..ops import NUMPY, Array, Ops
 from ..spectra import rows_times
 from .cycles import CYCLES, TABLE_SAMPLES
-from .windows import PADDED, PADDED_ANALYSIS, WINDOW
+from .windows import PADDED_ANALYSIS, WINDOW
 
 _GLIDE_SAMPLES = 450  # the time constant with which a glide settles
 # Where each loop wraps: its table's last sample, which repeats the loop's first.
@@ -16,7 +16,6 @@ _ENDS = (np.arange(1, CYCLES + 1, dtype=np.float32) * TABLE_SAMPLES - 1)[:, None
 _AT_REST = np.array([1, 0], np.float32)
 
 _NOISE_SAMPLES, _NOISE_WINDOWS = 2400, 80  # enough windows for the longest fade
-NOISE_PLACES = np.arange(PADDED, dtype=np.float32)[None]
 
 
 @cache
@@ -47,11 +46,14 @@ def _course(samples: int) -> tuple[Array, Array]:
 
 
 def play(ops: Ops, tables: Array, lags: Array, motion: Array, samples: int) -> tuple[Array, Array]:
-    """The next samples of each loop [batch, cycle, samples], and the motion after them."""
+    """The next samples of each loop [batch, cycle, samples], and the motion after them.
+
+    Each row of `tables` may go on with other values.
+    """
     to_phases, to_motion = _course(samples)
     phases = rows_times(ops, motion, to_phases)
     # Rounding must not carry a place onto its table's last sample, which has no neighbour.
     places = ops.minimum((phases - ops.floor(phases) - 1) * lags, np.float32(-1e-4)) + _ENDS
     whole = ops.floor(places)
-    low, high = ops.take(tables, whole), ops.take(tables, whole + 1)
+    low, high = ops.take(tables[:, :-1], whole), ops.take(tables[:, 1:], whole)
     return low + (high - low) * (places - whole), rows_times(ops, motion, to_motion)

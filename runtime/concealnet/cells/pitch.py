@@ -1,93 +1,80 @@
-"""The default cell: a small recurrent network steers looped pitch cycles and noise, band by band.
+"""The default cell, which continues a sound from its last pitch cycles.
 
-`onset` analyses the history when a gap begins, and synthesizes the first frames. Each `step` then adds one more.
+`onset` analyses the history when a gap begins, and synthesizes the first frames. Each `step` then adds one more, and
+`stride` is several steps in one graph.
 """
 
-from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 
-from ..cell import FRAME_SAMPLES, NEXT, Cell, Entry, Shape, Weights, dense, dense_shapes
+from ..cell import FRAME_SAMPLES, Cell, Entry, Shape, Weights, dense, dense_shapes
 from ..ops import Array, Ops
 from ..settings import HISTORY_SAMPLES
-from ..spectra import mel_triangles, power
-from .cycles import CYCLES, SEGMENTS, TABLE_SAMPLES, cycle_before, find_pitch, looped_tables
-from .loops import NOISE_PLACES, first_motion, noise_spectra, play
+from ..spectra import power
+from .cycles import CYCLES, SEGMENTS, cycle_before, find_pitch, looped_tables
+from .loops import first_motion, noise_spectra, play
 from .merge import MERGE, merge_shapes
-from .windows import BINS, HANN, PADDED, PADDED_ANALYSIS, PADDED_SYNTHESIS, WINDOW
+from .steering import GAINS, LEAK, SPREAD, TAIL, noise_at, plan_of, progress_of, recur, steps_entry, synthesize
+from .windows import BANDS, BINS, HANN, PADDED, PADDED_ANALYSIS, TRIANGLES, WINDOW
 
-# Most gaps are one packet and a cross-fade, and those frames cost far less together than as steps.
-ONSET_FRAMES = 4
-BANDS = 24
-_SOURCES = CYCLES + 1  # the last is noise
-_GAINS = _SOURCES * BANDS  # the network's first units are the gains' logits
-_MAX_GAIN = np.float32(2)
+# Frames cost far less together than as steps. These counts give six windows, the rows that LiteRT multiplies at once.
+ONSET_FRAMES, STRIDE_FRAMES = 5, 6
 _RESTING_GAINS = np.repeat(np.array([-0.7, -2, -2.5], np.float32), BANDS)
-_LEAK = np.float32(0.85)
 
-_ANALYSIS_HOP, _ANALYSIS_FRAMES = 88, 6
-_BLOCK, _BLOCKS = 20, 16
+_ANALYSIS_HOP, _ANALYSIS_FRAMES = 120, 3
+_BLOCK = 20
 _CYCLE_FEATURES = CYCLES * (2 * SEGMENTS + 1)
-_FEATURES = (_ANALYSIS_FRAMES + 2 * CYCLES + 1) * BANDS + 2 * _BLOCKS + _CYCLE_FEATURES + 1
+_FEATURES = (_ANALYSIS_FRAMES + 2 * CYCLES + 1) * BANDS + HISTORY_SAMPLES // _BLOCK + _CYCLE_FEATURES + 1
 _POWER_FLOOR = np.float32(1e-6)
-_TRIANGLES = mel_triangles(BANDS, BINS)
-_BAND_MEANS = np.ascontiguousarray((_TRIANGLES / _TRIANGLES.sum(1, keepdims=True)).T)
-_SPREAD = np.tile(_TRIANGLES, 3)[:, :PADDED] * _MAX_GAIN
-_SPEECH_BAND = np.interp((np.arange(PADDED) % BINS + 0.5) * 8000 / BINS, [200, 500, 3800, 5000], [0, 1, 1, 0])
-_TAIL = slice(FRAME_SAMPLES, WINDOW)
+_BAND_MEANS = np.ascontiguousarray((TRIANGLES / TRIANGLES.sum(1, keepdims=True)).T)
+_HERTZ = (np.arange(PADDED) % BINS + 0.5) * 8000 / BINS
 
 _JOIN_INPUT, _JOIN_OUTPUT, _JOINS = 32, 64, 8
 _JOIN = slice(FRAME_SAMPLES - _JOIN_INPUT, FRAME_SAMPLES)
 _FIRST_JOIN = np.eye(_JOINS, dtype=np.float32)[0]
 
 
-def _spectral_features(ops: Ops, history: Array, earlier: Array) -> tuple[list[Array], Array]:
-    """Band levels over time, how well each cycle repeats in each band, and the level's latest course.
+def _spectral_features(ops: Ops, history: Array, earlier: Array) -> tuple[Array, Array]:
+    """Band levels over time, how well each cycle repeats in each band, and the level's course.
 
     Also returns the last frame's log power in each band.
     """
-    batch = history.shape[0]
-    frames = ops.frames(history, WINDOW, _ANALYSIS_HOP)
-    rows = ops.concat([ops.reshape(part, (batch, -1)) for part in (frames, earlier, frames[:, -1:] - earlier)])
-    powers = power((ops.reshape(rows, (-1, WINDOW)) @ PADDED_ANALYSIS)[:, :WINDOW]) @ _BAND_MEANS + _POWER_FLOOR
-    levels = ops.reshape(ops.log(powers), (batch, -1, BANDS))
-    last = levels[:, _ANALYSIS_FRAMES - 1 : _ANALYSIS_FRAMES]
+    batch, last = history.shape[0], _ANALYSIS_FRAMES - 1
+    ends = [HISTORY_SAMPLES - age * _ANALYSIS_HOP for age in range(last, -1, -1)]
+    rows = ops.concat([*(history[:, end - WINDOW : end] for end in ends), ops.reshape(earlier, (batch, -1))])
+    spectra = ops.reshape(ops.reshape(rows, (-1, WINDOW)) @ PADDED_ANALYSIS, (batch, -1, PADDED))
+    misses = spectra[:, last + 1 :] - spectra[:, last : last + 1]
+    spectra = ops.reshape(ops.concat([ops.reshape(part, (batch, -1)) for part in (spectra, misses)]), (-1, PADDED))
+    levels = ops.reshape(ops.log(power(spectra[:, :WINDOW]) @ _BAND_MEANS + _POWER_FLOOR), (batch, -1, BANDS))
 
-    recent = history[:, -_BLOCK * _BLOCKS :]
-    blocks = ops.reshape(ops.concat([recent, recent - history[:, -_BLOCK * _BLOCKS - 1 : -1]]), (batch, -1, _BLOCK))
-    course = ops.reshape(ops.log(ops.sum(blocks * blocks) + 1e-3), (batch, -1))
-    return [ops.reshape(levels - last, (batch, -1)), last[:, 0] + 3, course], last[:, 0]
-
-
-def _recur(ops: Ops, weights: Weights, hidden: Array, context: Array) -> Array:
-    return hidden * _LEAK + ops.tanh(hidden) @ weights["recurrent.output.kernel"] + context
+    blocks = ops.reshape(history * history, (batch, -1, _BLOCK))
+    course = ops.reshape(ops.log(ops.sum(blocks) + 1e-3), (batch, -1))
+    relative = ops.reshape(levels - levels[:, last : last + 1], (batch, -1))
+    return ops.concat([relative, levels[:, last] + 3, course]), levels[:, last]
 
 
-def _synthesize(ops: Ops, hiddens: Sequence[Array], windows: Array, noise: Array) -> Array:
-    """Weighs the cycles' windows [batch, cycle, n, 200] and the noise's spectra [batch, n * 208] band by band.
-
-    Returns their mix [batch * n, 208], of which 200 are samples.
-    """
-    batch = noise.shape[0]
-    logits = [ops.reshape(hidden[:, :_GAINS], (batch, _SOURCES, BANDS)) for hidden in hiddens]
-    gains = ops.reshape(ops.sigmoid(ops.concat(logits) if len(logits) > 1 else logits[0]), (-1, BANDS)) @ _SPREAD
-    spectra = ops.reshape(ops.reshape(windows, (-1, WINDOW)) @ PADDED_ANALYSIS, (batch, -1))
-    parts, size = ops.concat([spectra, noise]) * ops.reshape(gains, (batch, -1)), noise.shape[1]
-    mix = parts[:, :size] + parts[:, size : 2 * size] + parts[:, 2 * size :]
-    return ops.reshape(mix, (-1, PADDED)) @ PADDED_SYNTHESIS
-
-
-def _hidden_join(ops: Ops, weights: Weights, choice: Array, history: Array, window: Array) -> Array:
+def _hidden_join(ops: Ops, weights: Weights, choice: Array, history: Array, windows: Array) -> Array:
     """The first window's first half misses the real audio. Carrying that error on, by a predictor that suits the
     sound, hides the join."""
-    error = history[:, -_JOIN_INPUT:] - window[:, _JOIN] / HANN[_JOIN]
+    error = history[:, -_JOIN_INPUT:] - windows[:, 0, _JOIN] / HANN[_JOIN]
     carried = ops.reshape(error @ weights["join.output.kernel"], (-1, _JOINS, _JOIN_OUTPUT))
     return (ops.reshape(choice + _FIRST_JOIN, (-1, 1, _JOINS)) @ carried)[:, 0]
 
 
-def onset(ops: Ops, weights: Weights, history: Array, backward: Array) -> tuple[Array, ...]:
-    """history [batch, 640] at level 1, time-reversed where `backward` is 1 -> 400 samples, and the state of `step`."""
+def _voicing(ops: Ops, match: Array) -> Array:
+    """[batch, 1]: 0 up to a correlation of 0.2, which noise reaches by chance, and 1 from 0.5."""
+    return ops.minimum(ops.relu(ops.sum(match[:, -1, -3:]) * (1 / 0.9) - 2 / 3), np.float32(1))
+
+
+def onset(
+    ops: Ops, weights: Weights, history: Array, backward: Array, harmonic: Array = 0.0, noise_start: Array = None
+) -> tuple[Array, ...]:
+    """history [batch, 640] at level 1, time-reversed where `backward` is 1 -> 500 samples, and the state of `step`.
+
+    `harmonic` is 1 for the bins in which the steps add no noise to a voiced sound. Training varies `noise_start`
+    [batch, 1], or the gains would learn to flutter with one stretch of noise.
+    """
     batch = history.shape[0]
     lags, match, drift = find_pitch(ops, history)
     earlier = cycle_before(ops, history, lags, WINDOW)
@@ -95,47 +82,37 @@ def onset(ops: Ops, weights: Weights, history: Array, backward: Array) -> tuple[
     spectral, last_levels = _spectral_features(ops, history, earlier[:, :, :WINDOW])
     periodic = ops.reshape(ops.concat([match * 2 - 1, drift, ops.log(lags * 0.01)]), (batch, -1))
 
-    x = ops.relu(dense(weights, "encode0", ops.concat([ops.concat(spectral) * 0.4, periodic, backward])))
+    x = ops.relu(dense(weights, "encode0", ops.concat([spectral * 0.4, periodic, backward])))
     x = ops.concat([x + ops.relu(dense(weights, "encode1", x)), periodic])
-    plan = dense(weights, "plan.output", x)
-    units = (plan.shape[-1] - _JOINS) // 2
-    hiddens = [plan[:, :units] * 2 + np.concatenate([_RESTING_GAINS, np.zeros(units - _GAINS, np.float32)])]
-    context = plan[:, units : 2 * units] * 0.3 + hiddens[0] * (1 - _LEAK)
-    for _ in range(ONSET_FRAMES):
-        hiddens.append(_recur(ops, weights, hiddens[-1], context))
+    outline = dense(weights, "plan.output", x)
+    units = (outline.shape[-1] - _JOINS) // 2
+    hidden = outline[:, :units] * 2 + np.concatenate([_RESTING_GAINS, np.zeros(units - GAINS, np.float32)])
+    context = outline[:, units : 2 * units] * 0.3 + hidden * (1 - LEAK)
+    hiddens = [hidden, *recur(ops, weights, hidden, context, ONSET_FRAMES)]
 
     bends = ops.reshape(ops.tanh(dense(weights, "bends.output", x) * 0.2) * 0.1, (batch, CYCLES, 2))
     fresh, motion = play(ops, tables, lags, first_motion(ops, lags, bends), len(hiddens) * FRAME_SAMPLES)
-    played = ops.reshape(ops.concat([earlier[:, :, FRAME_SAMPLES:WINDOW], fresh]), (batch * CYCLES, -1))
-    envelope = ops.exp(last_levels * 0.5) @ _SPREAD
-    noise = ops.concat([envelope] * len(hiddens)) * noise_spectra()[:, : len(hiddens) * PADDED]
-    mixed = _synthesize(ops, hiddens, ops.frames(played, WINDOW, FRAME_SAMPLES), noise)
-    mixed = ops.reshape(mixed, (batch, -1, PADDED))
+    envelope, noise_used = ops.exp(last_levels * 0.5) @ SPREAD, len(hiddens) * PADDED
+    played = ops.concat([earlier[:, :, TAIL], fresh])
+    if noise_start is None:
+        noise_start, noise = backward * 0, noise_spectra()[:, :noise_used]
+    else:
+        noise = noise_at(ops, noise_start, len(hiddens))
+    windows = synthesize(ops, hiddens, played, noise, envelope)
 
-    audio = ops.reshape(mixed[:, :-1, _TAIL] + mixed[:, 1:, :FRAME_SAMPLES], (batch, -1))
-    join = _hidden_join(ops, weights, plan[:, 2 * units :], history, mixed[:, 0])
+    audio = ops.reshape(windows[:, :-1, TAIL] + windows[:, 1:, :FRAME_SAMPLES], (batch, -1))
+    join = _hidden_join(ops, weights, outline[:, 2 * units :], history, windows)
     audio = ops.concat([audio[:, :_JOIN_OUTPUT] + join, audio[:, _JOIN_OUTPUT:]])
-    noise_place = backward * 0 + len(hiddens) * PADDED
-    changing = hiddens[-1], motion, fresh[:, :, -FRAME_SAMPLES:], mixed[:, -1, _TAIL], envelope, noise_place
-    return audio, *changing, context, tables, lags
+    later_envelope = envelope * (1 - _voicing(ops, match) * harmonic)
+    progress = progress_of(ops, motion, fresh, windows, noise_start + noise_used)
+    return audio, hiddens[-1], progress, plan_of(ops, tables, lags, later_envelope, context)
 
 
-def step(ops: Ops, weights: Weights, *state: Array, thinning: Array = 1.0) -> tuple[Array, ...]:
-    """The next frame [batch, 100], and the state that changed."""
-    hidden, motion, played, tail, envelope, noise_place, context, tables, lags = state
-    hidden = _recur(ops, weights, hidden, context)
-    fresh, motion = play(ops, tables, lags, motion, FRAME_SAMPLES)
-    noise = ops.take(noise_spectra(), noise_place + NOISE_PLACES) * envelope
-    window = _synthesize(ops, [hidden], ops.concat([played, fresh]), noise)
-    noise_place = ops.minimum(noise_place + PADDED, np.float32(noise_spectra().size - PADDED))
-    return tail + window[:, :FRAME_SAMPLES], hidden, motion, fresh, window[:, _TAIL], envelope * thinning, noise_place
+def build(encoder_units: int, units: int, merge_units: int, noise_from_hz: float) -> Cell:
+    """After the onset's frames, a voiced sound gets no noise below `noise_from_hz`.
 
-
-def build(encoder_units: int, units: int, merge_units: int, noise_thinning: float) -> Cell:
-    """Each step takes the share `noise_thinning` off the noise in the speech band.
-
-    A spectral loss fills what it cannot predict with noise, which sounds hoarse in a long gap. Training does not see
-    the thinning, or it would make up for it.
+    A spectral loss fills the valleys between harmonics that it cannot place, which sounds hoarse in a long gap.
+    Training does not see the cut, or it would make up for it.
     """
     summary = encoder_units + _CYCLE_FEATURES
     weights: dict[str, Shape] = {
@@ -147,21 +124,14 @@ def build(encoder_units: int, units: int, merge_units: int, noise_thinning: floa
         "recurrent.output.kernel": (units, units),
         **merge_shapes(merge_units),
     }
-    if units < _GAINS or not 0 <= noise_thinning < 1:
-        raise ValueError(f"units must be at least {_GAINS}, and noise_thinning from 0 to below 1")
-    changing = {
-        "hidden": (units,),
-        "motion": (CYCLES, 3),
-        "played": (CYCLES, FRAME_SAMPLES),
-        "tail": (FRAME_SAMPLES,),
-        "envelope": (PADDED,),
-        "noise_place": (1,),
-    }
-    state: dict[str, Shape] = changing | {"context": (units,), "tables": (CYCLES * TABLE_SAMPLES,), "lags": (CYCLES, 1)}
-    thinning = (1 - noise_thinning * _SPEECH_BAND).astype(np.float32)
+    if units < GAINS:
+        raise ValueError(f"units must be at least {GAINS}")
+    step, harmonic = steps_entry(1, units), (noise_from_hz > _HERTZ).astype(np.float32)
+    heard: dict[str, Shape] = {"history": (HISTORY_SAMPLES,), "backward": (1,)}
     entries = {
-        "onset": Entry(onset, {"history": (HISTORY_SAMPLES,), "backward": (1,)}, ("frames", *state)),
-        "step": Entry(partial(step, thinning=thinning), state, ("frame", *(NEXT + name for name in changing))),
+        "onset": Entry(partial(onset, harmonic=harmonic), heard, ("frames", *step.inputs)),
+        "step": step,
+        "stride": steps_entry(STRIDE_FRAMES, units),
         "merge": MERGE,
     }
     return Cell(weights, entries)

@@ -3,13 +3,15 @@
 import numpy as np
 
 from ..cell import FRAME_SAMPLES
-from ..spectra import dft_matrix, hann
+from ..spectra import dft_matrix, hann, mel_triangles
 
 WINDOW = 2 * FRAME_SAMPLES
 BINS = FRAME_SAMPLES
 HANN = hann(WINDOW).astype(np.float32)
 ANALYSIS = dft_matrix(np.sqrt(HANN), BINS) / np.float32(np.sqrt(BINS))
 SYNTHESIS = np.ascontiguousarray(ANALYSIS.T)
+BANDS = 24
+TRIANGLES = mel_triangles(BANDS, BINS)
 
 # With columns of zeros up to a multiple of 16, LiteRT picks a kernel that is twice as fast on few rows.
 PADDED = 208

@@ -7,6 +7,8 @@ import tensorflow as tf
 
 from concealnet.cell import FRAME_SAMPLES, Weights
 from concealnet.cells.merge import merge
+from concealnet.cells.pitch import ONSET_FRAMES
+from concealnet.cells.steering import steps
 from concealnet.ops import Array
 from concealnet.pcm import MODEL_RATE
 from concealnet.settings import (
@@ -20,18 +22,19 @@ from concealnet.settings import (
 )
 
 from ..gap_examples import add_earlier_gap, speech_sources
-from ..losses import SoundLoss
+from ..losses import SHIFTS, SoundLoss
 from ..objective import Objective, Setup
 from ..tf_ops import TENSORFLOW
-from .gaps import begin, go_on
+from .gaps import levelled
 
 CELLS = ("pitch",)
 _GAPS = [100, 160, 160, 320, 320, 320, 320, 320, 320, 320, 480, 640, 640, 640, 960, 1120]
-_FORWARD_STEPS, _BACKWARD_STEPS = 13, 5
+_FORWARD_STEPS = 13
 _DELAYS = [160, 240, 320, 320, 320, 320, 320, 400, 480]
 _REVISIONS = 3
 _LIVE_SHARE = 0.625
-_BEFORE, _AFTER = 416, 384  # of the loss's view around the merged stretch
+_BEFORE, _AFTER = 544, 512  # of the loss's view around the merged stretch
+_MARGIN = 1600  # more on each side, for its wider view
 
 
 def _revisions(length: int, live: bool, rng: np.random.Generator) -> list[tuple[int, int]]:
@@ -55,8 +58,8 @@ def build(setup: Setup, **loss_weights: float) -> Objective:
     sources = speech_sources(setup.data)
 
     def batch(split: str, rng: np.random.Generator) -> Sequence[Array]:
-        cuts = sources[split].cuts(batch_size, lead + max(_GAPS) + HISTORY_SAMPLES, rng)
-        gaps = rng.choice(_GAPS, batch_size)
+        wider = sources[split].cuts(batch_size, lead + max(_GAPS) + HISTORY_SAMPLES + 2 * _MARGIN, rng)
+        cuts, gaps = wider[:, _MARGIN:], rng.choice(_GAPS, batch_size)
         pasts, targets = (
             cuts[:, :lead].copy(),
             np.stack([cut[gap:][: lead + _AFTER] for cut, gap in zip(cuts, gaps, strict=True)]),
@@ -73,18 +76,23 @@ def build(setup: Setup, **loss_weights: float) -> Objective:
                 blends[look, row, -remaining:] = 1
                 blends[look, row, -remaining:][:BLEND_SAMPLES] = rising_ramp(BLEND_SAMPLES)
         futures = np.concatenate([future[:count] for future, count in zip(futures, counts, strict=True)])
-        return [pasts, gaps[:, None].astype(np.float32), futures, lengths, blends, targets]
+        shift = rng.integers(SHIFTS, size=1, dtype=np.int32)
+        return [pasts, gaps[:, None].astype(np.float32), futures, lengths, blends, targets, wider, shift]
 
-    def continued(weights: Weights, history: Array, backward: float, steps: int) -> Array:
+    def continued(weights: Weights, history: Array, backward: bool) -> Array:
         frozen = {name: tf.stop_gradient(values) for name, values in weights.items()}
-        start = begin(frozen, history, tf.fill((history.shape[0], 1), backward))
-        return go_on(setup.cell.entries["step"].function, frozen, start, steps).audio * start.level
+        history, level = levelled(history)
+        flags = tf.fill((history.shape[0], 1), float(backward))
+        audio, *state = setup.cell.entries["onset"].function(TENSORFLOW, frozen, history, flags)
+        if not backward:
+            audio = tf.concat([audio, steps(_FORWARD_STEPS - ONSET_FRAMES, TENSORFLOW, frozen, *state)[0]], -1)
+        return audio * level
 
     def loss(weights: Weights, batch: Sequence[Array], seed: Array | None) -> Array:
-        pasts, gaps, futures, lengths, blends, targets = batch
-        onward = tf.concat([pasts, continued(weights, pasts[:, -HISTORY_SAMPLES:], 0.0, _FORWARD_STEPS)], -1)
+        pasts, gaps, futures, lengths, blends, targets, wider, shift = batch
+        onward = tf.concat([pasts, continued(weights, pasts[:, -HISTORY_SAMPLES:], backward=False)], -1)
         onward = TENSORFLOW.take(onward, gaps + np.arange(_BEFORE + MERGE_SAMPLES, dtype=np.float32))
-        before = continued(weights, futures[:, ::-1], 1.0, _BACKWARD_STEPS)[:, REACH_SAMPLES - 1 :: -1]
+        before = continued(weights, futures[:, ::-1], backward=True)[:, REACH_SAMPLES - 1 :: -1]
         from_futures = tf.split(tf.concat([before, futures[:, : MERGE_SAMPLES - REACH_SAMPLES]], -1), counts)
 
         playing = onward[:, _BEFORE:lead]
@@ -95,6 +103,6 @@ def build(setup: Setup, **loss_weights: float) -> Objective:
             (merged,) = merge(TENSORFLOW, weights, signals / level[:, None], lengths[look, :count])
             change = (merged * level - playing[:count]) * blends[look, :count]
             playing += tf.pad(change, [[0, batch_size - count], [0, 0]])
-        return sound_loss(targets, tf.concat([onward[:, :_BEFORE], playing, targets[:, lead:]], -1))
+        return sound_loss(targets, tf.concat([onward[:, :_BEFORE], playing, targets[:, lead:]], -1), wider, shift)
 
     return Objective(batch, loss, batch_size * _FORWARD_STEPS * FRAME_SAMPLES / MODEL_RATE)
