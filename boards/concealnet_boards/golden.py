@@ -50,7 +50,8 @@ def check_model(location: str) -> Iterator[Check]:
                 model = concealnet.load(location, backend, precision)
             except MissingExtraError:
                 continue
-            agreement, needed = dict(_replays(model, golden)), needed_db(folder, backend, precision)
+            agreement = {name: round(decibels, 1) for name, decibels in _replays(model, golden)}
+            needed = needed_db(folder, backend, precision)
             yield Check(location, backend, precision, agreement, needed, min(agreement.values()) >= needed)
 
 

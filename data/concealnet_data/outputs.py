@@ -23,11 +23,15 @@ def check_free(path: Path, force: bool) -> None:
 
 def check_apart(outputs: Iterable[Path], inputs: Iterable[Path | None]) -> None:
     """Not even `force` may replace what a command reads, or a folder that holds it."""
+    existing = [output for output in outputs if output.exists()]
+    if not existing:  # The inputs may be every clip of a corpus.
+        return
     read = [path.resolve() for path in inputs if path and path.exists()]
-    for output in filter(Path.exists, outputs):
+    for output in existing:
         if any(map(output.samefile, read)):
             raise InputError(f"{output} is an input, so it will not be replaced; choose another output")
-        if held := next((path for path in read if path.is_relative_to(output.resolve())), None):
+        folder = output.resolve()
+        if held := next((path for path in read if path.is_relative_to(folder)), None):
             raise InputError(f"{output} holds the input {held.name}, so it will not be replaced; choose another output")
 
 

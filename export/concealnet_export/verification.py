@@ -59,7 +59,7 @@ class Verifier:
             )
         losses = self._losses(engine) if agreement < _LOSSLESS_DB else {}
         return {
-            "agreement_db": agreement,
+            "agreement_db": round(agreement, 1),
             "loss": {name: round(loss, 4) for name, loss in losses.items()},
             "within_bounds": within_bounds(losses),
         }

@@ -123,8 +123,8 @@ def test_a_graph_that_disagrees_is_refused(tmp_path, monkeypatch, lstm):
 def test_the_source_is_left_unchanged(tmp_path, exported, rated_corpus):
     source = shutil.copytree(exported("lstm"), tmp_path / "source")
     before = {path.name: path.read_bytes() for path in source.iterdir()}
-    for output in (source, tmp_path):
-        with pytest.raises(InputError, match=r"(is an|holds the) input"):
+    for output, cause in ((source, "is an input"), (tmp_path, "holds the input source")):
+        with pytest.raises(InputError, match=cause):
             export(source, output, force=True)
     command = ["export", str(source), "--precision", "float16", "--data", str(rated_corpus)]
     assert main([*command, "-o", str(tmp_path / "out")]) == 0

@@ -13,7 +13,7 @@ from .tf_ops import TENSORFLOW
 
 _POWER_FLOOR = 1e-6
 _WINDOW = 512
-SHIFTS = _WINDOW // 2
+_SHIFTS = _WINDOW // 2
 _BANDS = mel_triangles(48, 256).T
 # Low bins count for more, as they do to the ear.
 _BIN_WEIGHTS = (90 / np.arange(17, 273)).astype(np.float32)
@@ -38,6 +38,11 @@ def magnitude_loss(target: Array, estimate: Array, window: int) -> Array:
     return tf.reduce_mean(tf.abs(_compressed(band_power(target, window)) - _compressed(band_power(estimate, window))))
 
 
+def random_shift(rng: np.random.Generator) -> Array:
+    """If `SoundLoss`'s windows always lay alike on a gap, its level would learn to flutter in time with them."""
+    return rng.integers(_SHIFTS, size=1, dtype=np.int32)
+
+
 @dataclass(frozen=True)
 class SoundLoss:
     """How different two signals [batch, samples] at level 1 sound. Each field weighs one term."""
@@ -52,12 +57,8 @@ class SoundLoss:
     waveform: float = 0.1
 
     def __call__(self, target: Array, estimate: Array, wider: Array, shift: Array) -> Array:
-        """`wider` is about a third of a second of the real audio around `target`.
-
-        `shift` [1] is random, below `SHIFTS`. If the windows always lay alike on a gap, its level would learn to
-        flutter in time with them.
-        """
-        size = target.shape[0], target.shape[1] - SHIFTS
+        """`wider` is about a third of a second of the real audio around `target`. `shift` is a `random_shift`."""
+        size = target.shape[0], target.shape[1] - _SHIFTS
         target, estimate = (tf.slice(audio, [0, shift[0]], size) for audio in (target, estimate))
         powers = (band_power(audio, _WINDOW) for audio in (target, estimate, wider))
         return (

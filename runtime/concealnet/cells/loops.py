@@ -16,6 +16,7 @@ _ENDS = (np.arange(1, CYCLES + 1, dtype=np.float32) * TABLE_SAMPLES - 1)[:, None
 _AT_REST = np.array([1, 0], np.float32)
 
 _NOISE_SAMPLES, _NOISE_WINDOWS = 2400, 80  # enough windows for the longest fade
+NOISE_LOOP_WINDOWS = _NOISE_SAMPLES // FRAME_SAMPLES
 
 
 @cache

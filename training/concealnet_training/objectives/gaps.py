@@ -7,6 +7,7 @@ import tensorflow as tf
 
 from concealnet.cell import FRAME_SAMPLES, Weights
 from concealnet.cells import pitch
+from concealnet.cells.loops import NOISE_LOOP_WINDOWS
 from concealnet.cells.steering import steps
 from concealnet.cells.windows import PADDED
 from concealnet.ops import Array
@@ -14,7 +15,7 @@ from concealnet.pcm import MODEL_RATE
 from concealnet.settings import HISTORY_SAMPLES, StreamSettings, rising_ramp
 
 from ..gap_examples import add_earlier_gap, speech_sources
-from ..losses import SHIFTS, SoundLoss
+from ..losses import SoundLoss, random_shift
 from ..objective import Objective, Setup
 from ..tf_ops import TENSORFLOW
 
@@ -25,7 +26,6 @@ _SHORT_STEPS, _LONG_STEPS = 8, 32
 _SHORT_GAPS, _LONG_GAPS = [160, 320, 320, 320, 400, 480, 640, 640], [960, 1160, 1440, 1640, 1920, 2120, 2560, 3040]
 _JITTER = 100  # of each length, or the level would learn to dip wherever a packet may end
 _BACKWARD_SHARE = 0.2
-_NOISE_STARTS = 24  # windows, after which the noise repeats
 
 
 def levelled(history: Array) -> tuple[Array, Array]:
@@ -61,9 +61,8 @@ def build(setup: Setup, long_share: float = 0.2, long_weight: float = 0.5, **los
                 add_earlier_gap(history, rng)
         short = gap_shapes(_SHORT_GAPS, batch_size, _SHORT_STEPS, rng)
         long = gap_shapes(_LONG_GAPS, long_count, _LONG_STEPS, rng)
-        noise = (rng.integers(_NOISE_STARTS, size=(batch_size, 1)) * PADDED).astype(np.float32)
-        shift = rng.integers(SHIFTS, size=1, dtype=np.int32)
-        return [histories, backward[:, None].astype(np.float32), audio, short, long, noise, shift]
+        noise = (rng.integers(NOISE_LOOP_WINDOWS, size=(batch_size, 1)) * PADDED).astype(np.float32)
+        return [histories, backward[:, None].astype(np.float32), audio, short, long, noise, random_shift(rng)]
 
     def spliced_loss(audio: Array, concealed: Array, shape: Array, shift: Array) -> Array:
         target = audio[:, _LEAD - _CONTEXT : _LEAD + shape.shape[1] + _CONTEXT]

@@ -22,7 +22,7 @@ from concealnet.settings import (
 )
 
 from ..gap_examples import add_earlier_gap, speech_sources
-from ..losses import SHIFTS, SoundLoss
+from ..losses import SoundLoss, random_shift
 from ..objective import Objective, Setup
 from ..tf_ops import TENSORFLOW
 from .gaps import levelled
@@ -76,8 +76,7 @@ def build(setup: Setup, **loss_weights: float) -> Objective:
                 blends[look, row, -remaining:] = 1
                 blends[look, row, -remaining:][:BLEND_SAMPLES] = rising_ramp(BLEND_SAMPLES)
         futures = np.concatenate([future[:count] for future, count in zip(futures, counts, strict=True)])
-        shift = rng.integers(SHIFTS, size=1, dtype=np.int32)
-        return [pasts, gaps[:, None].astype(np.float32), futures, lengths, blends, targets, wider, shift]
+        return [pasts, gaps[:, None].astype(np.float32), futures, lengths, blends, targets, wider, random_shift(rng)]
 
     def continued(weights: Weights, history: Array, backward: bool) -> Array:
         frozen = {name: tf.stop_gradient(values) for name, values in weights.items()}
