@@ -8,7 +8,7 @@ import dpkt
 import numpy as np
 
 from concealnet.rtp import g711
-from concealnet_data.audio import bundled_speech, resample
+from concealnet_data.audio.reading import bundled_speech, resample
 
 PACKET = 160  # samples of 20 ms at 8 kHz
 

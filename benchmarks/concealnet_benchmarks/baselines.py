@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from concealnet.pcm import Samples
-from concealnet_data.traces import Flags
+from concealnet.dsp.pcm import Samples
+from concealnet_data.tables.traces import Flags
 
 from .call import Call, Playout, System
 

@@ -8,14 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from concealnet.concealer import runs
-from concealnet.pcm import INT16_SCALE, store_as_pcm
+from concealnet.dsp.pcm import INT16_SCALE, store_as_pcm
+from concealnet.plc.concealer import runs
 from concealnet.rtp import g711
 from concealnet.rtp.g711 import Pcm
-from concealnet_data.audio import read_mono
-from concealnet_data.corpus import Clip
-from concealnet_data.dropouts import with_dropouts
-from concealnet_data.markov import MarkovLoss
+from concealnet_apps.repair.dropouts import with_dropouts
+from concealnet_data.audio.reading import read_mono
+from concealnet_data.corpora.corpus import Clip
+from concealnet_data.simulation.markov import MarkovLoss
 
 _LOSS = MarkovLoss(0.5, 0.9)
 _PACKETS_A_SECOND = 50

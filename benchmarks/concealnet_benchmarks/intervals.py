@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from concealnet.pcm import Floats
+from concealnet.dsp.pcm import Floats
 
 
 @dataclass(frozen=True)

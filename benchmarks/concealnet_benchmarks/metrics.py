@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
 
-from concealnet.pcm import MODEL_RATE, Floats, as_float32
-from concealnet_data.audio import resample
-from concealnet_data.concordance import ccc
+from concealnet.dsp.concordance import ccc
+from concealnet.dsp.pcm import MODEL_RATE, Floats, as_float32
+from concealnet_data.audio.reading import resample
 
 from .call import Call, Pcm
 

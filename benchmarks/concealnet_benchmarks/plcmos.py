@@ -6,8 +6,8 @@ import numpy as np
 import onnx
 from onnx.utils import Extractor
 
-from concealnet.backends.onnx import import_onnxruntime
-from concealnet.pcm import Floats
+from concealnet.dsp.pcm import Floats
+from concealnet.nn.backends.onnx import import_onnxruntime
 
 _RATERS = 15
 _RATER_FEATURES = 64

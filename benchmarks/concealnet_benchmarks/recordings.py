@@ -9,9 +9,9 @@ from typing import TypeVar
 import numpy as np
 
 from concealnet.errors import InputError
-from concealnet_data import recola
-from concealnet_data.corpus import MANIFEST_FILE, Clip, open_corpus
-from concealnet_data.ratings import RatedClip, open_rated_corpus
+from concealnet_data.corpora import recola
+from concealnet_data.corpora.corpus import MANIFEST_FILE, Clip, open_corpus
+from concealnet_data.corpora.ratings import RatedClip, open_rated_corpus
 
 MAX_MINUTES = 180
 _MIN_SECONDS = 0.5

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from concealnet.pcm import Floats
-from concealnet_data.traces import Flags
+from concealnet.dsp.pcm import Floats
+from concealnet_data.tables.traces import Flags
 
 Step = Callable[[], object]
 _IDLE_STEPS: list[Step] = [int] * 25

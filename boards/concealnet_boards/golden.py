@@ -7,14 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 
 import concealnet
-from concealnet.backends import BACKENDS, faithful_precisions, graph_name
-from concealnet.concealer import Concealer, play_through
-from concealnet.emotion import EmotionModel
+from concealnet.dsp.agreement import agreement_db
+from concealnet.emotion.model import EmotionModel
 from concealnet.errors import MissingExtraError, ModelError
-from concealnet.folder import GOLDEN_FILE, ModelFolder, open_folder
-from concealnet.model import Model
-from concealnet.ops import Array
-from concealnet_data.agreement import agreement_db
+from concealnet.nn.backends import BACKENDS, faithful_precisions, graph_name
+from concealnet.nn.folder import GOLDEN_FILE, ModelFolder, open_folder
+from concealnet.nn.model import Model
+from concealnet.nn.ops import Array
+from concealnet.plc.concealer import Concealer, play_through
 
 _FLOAT_DB = 40.0
 # The manifest's figure is from a longer clip and another processor, whose int8 kernels round differently.

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from concealnet.folder import MANIFEST_FILE, ModelFolder
+from concealnet.nn.folder import MANIFEST_FILE, ModelFolder
 
 
 def copy_model(model: ModelFolder, folder: Path, names: Iterable[str] | None = None) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import concealnet
 
-_LAYERS = ("", "_data", "_training", "_export", "_benchmarks", "_boards", "_cli")
+_LAYERS = ("", "_data", "_apps", "_training", "_export", "_benchmarks", "_boards", "_cli")
 _COMPILED = (".pyc", ".so", ".pyd")  # A platform wheel keeps the source beside what it compiled.
 _WHEEL = b"Wheel-Version: 1.0\nGenerator: concealnet\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from concealnet_apps.repair.inputs import InputOptions
     from concealnet_data.captures.payloads import PayloadFormat
-    from concealnet_data.inputs import InputOptions
 
 
 def add_payloads(parser: argparse.ArgumentParser) -> None:
@@ -46,6 +46,6 @@ def payloads(args: argparse.Namespace) -> "dict[int, PayloadFormat]":
 
 
 def input_options(args: argparse.Namespace) -> "InputOptions":
-    from concealnet_data.inputs import InputOptions
+    from concealnet_apps.repair.inputs import InputOptions
 
     return InputOptions(args.lost, args.packet_ms, args.ssrc, payloads(args))

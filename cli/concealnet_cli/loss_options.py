@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from concealnet.errors import InputError
-from concealnet_data.markov import MarkovLoss
+from concealnet_data.simulation.markov import MarkovLoss
 
 CHAIN_HELP = "a Markov chain: the chances that a lost packet follows a lost one, and a received one a received one"
 

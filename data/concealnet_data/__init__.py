@@ -1,1 +1,1 @@
-"""Audio files, captures, traces, labels and corpora; simulated loss and noise."""
+"""Reads and writes audio, tables, captures and corpora, and simulates what a call does to speech."""

@@ -5,9 +5,9 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from concealnet.backends.litert import interpreter_module
 from concealnet.errors import ConcealNetError
-from concealnet.folder import SHIPPED
+from concealnet.nn.backends.litert import interpreter_module
+from concealnet.nn.folder import SHIPPED
 
 _STDERR = 2
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from concealnet.concealer import Concealer, play_through
-from concealnet.end_to_end import EndToEnd
-from concealnet.model import Model
-from concealnet.ops import Array
-from concealnet.pcm import MODEL_RATE
-from concealnet_data.concordance import ccc
-from concealnet_data.markov import STANDARD_CHAINS
+from concealnet.dsp.concordance import ccc
+from concealnet.dsp.pcm import MODEL_RATE
+from concealnet.emotion.end_to_end import EndToEnd
+from concealnet.nn.model import Model
+from concealnet.nn.ops import Array
+from concealnet.plc.concealer import Concealer, play_through
+from concealnet_data.simulation.markov import STANDARD_CHAINS
 
 BOUNDS = {"audio_ccc": 0.002, "pesq": 0.03, "arousal_ccc": 0.01, "valence_ccc": 0.01}
 _PACKET_SAMPLES = 320

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from concealnet.pcm import MODEL_RATE, Floats
-from concealnet_data.audio import bundled_speech
-from concealnet_data.corpus import open_corpus
-from concealnet_data.excerpts import Excerpts
+from concealnet.dsp.pcm import MODEL_RATE, Floats
+from concealnet_data.audio.reading import bundled_speech
+from concealnet_data.corpora.corpus import open_corpus
+from concealnet_data.corpora.excerpts import Excerpts
 
 _EXCERPTS, _EXCERPT_SAMPLES = 24, 5 * MODEL_RATE // 2
 _PEAKS_DB = (-24, -3)

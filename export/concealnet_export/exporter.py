@@ -8,9 +8,9 @@ from typing import Any
 
 from tqdm import tqdm
 
-from concealnet.backends import GRAPH_FORMATS, PRECISIONS, graph_name
-from concealnet.cell import NEXT, Cell
-from concealnet.folder import GOLDEN_FILE, MANIFEST_FILE, WEIGHTS_FILE, ModelFolder, open_folder
+from concealnet.nn.backends import GRAPH_FORMATS, PRECISIONS, graph_name
+from concealnet.nn.cell import NEXT, Cell
+from concealnet.nn.folder import GOLDEN_FILE, MANIFEST_FILE, WEIGHTS_FILE, ModelFolder, open_folder
 from concealnet_data.outputs import check_apart, check_folder_free, new_folder
 from concealnet_training.saving import packed, write_files
 

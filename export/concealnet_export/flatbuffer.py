@@ -9,7 +9,7 @@ import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
-from concealnet.ops import Array
+from concealnet.nn.ops import Array
 
 Operator = Any  # the schema's OperatorT
 

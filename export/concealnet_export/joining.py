@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from concealnet.cells.end_to_end import CONCEALER, EMOTION
-from concealnet.cells.listening import prefixed
+from concealnet.emotion.cells.end_to_end import CONCEALER, EMOTION
+from concealnet.emotion.cells.layers import prefixed
 from concealnet.errors import ModelError
-from concealnet.folder import build_cell, open_folder
-from concealnet.settings import StreamSettings
+from concealnet.nn.folder import build_cell, open_folder
+from concealnet.plc.settings import StreamSettings
 from concealnet_data.outputs import check_apart
 from concealnet_training.saving import new_manifest, write_weights
 

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from concealnet.backends import Engine
-from concealnet.concealer import Concealer, play_through
-from concealnet.emotion import EmotionModel
-from concealnet.end_to_end import EndToEnd
+from concealnet.dsp.pcm import MODEL_RATE
+from concealnet.emotion.end_to_end import EndToEnd
+from concealnet.emotion.model import EmotionModel
+from concealnet.emotion.profile import Profile
 from concealnet.loading import assemble
-from concealnet.ops import Array
-from concealnet.pcm import MODEL_RATE
-from concealnet.profile import Profile
-from concealnet_data.markov import MarkovLoss
+from concealnet.nn.backends import Engine
+from concealnet.nn.ops import Array
+from concealnet.plc.concealer import Concealer, play_through
+from concealnet_data.simulation.markov import MarkovLoss
 
 _GOLDEN_SAMPLES = MODEL_RATE
 _PROFILE_STEPS = 200

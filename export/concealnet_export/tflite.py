@@ -9,9 +9,9 @@ import numpy as np
 import tensorflow as tf
 from ai_edge_litert import schema_py_generated as schema
 
-from concealnet.cell import Entry, Weights
 from concealnet.errors import ConcealNetError
-from concealnet.ops import Array, Ops
+from concealnet.nn.cell import Entry, Weights
+from concealnet.nn.ops import Array, Ops
 from concealnet_training.tf_ops import TENSORFLOW
 
 from .flatbuffer import Graph, Operator

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from concealnet.cell import Entry, Weights
-from concealnet.ops import Array, Ops
+from concealnet.nn.cell import Entry, Weights
+from concealnet.nn.ops import Array, Ops
 from concealnet_training.tf_ops import TENSORFLOW
 
 

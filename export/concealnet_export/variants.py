@@ -3,16 +3,16 @@
 from functools import cached_property, partial
 from typing import Any
 
-from concealnet.folder import ModelFolder
+from concealnet.nn.folder import ModelFolder
 
-from . import onnx_graphs, tflite
+from . import onnx, tflite
 from .integer.partition import Calibrated, Graphs, integer_graphs
 from .verification import Verifier
 
 _FROM_FLOAT = {
     ("litert", "int8"): tflite.int8_graph,
     ("litert", "float16"): tflite.float16_graph,
-    ("onnx", "int8"): onnx_graphs.int8_graph,
+    ("onnx", "int8"): onnx.int8_graph,
 }
 _ACTIVATION_BITS = {"full-int8": 8, "16x8": 16}
 _QUANTIZATION = {
@@ -44,7 +44,7 @@ class Converter:
 
     def _float_graphs(self, backend: str) -> Graphs:
         if backend not in self._floats:
-            convert = tflite.float32_graph if backend == "litert" else onnx_graphs.float32_graph
+            convert = tflite.float32_graph if backend == "litert" else onnx.float32_graph
             self._floats[backend] = {name: convert(entry, self._weights) for name, entry in self._entries.items()}
         return self._floats[backend]
 

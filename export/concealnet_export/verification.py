@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
-from concealnet.backends import Engine, graph_engine, graph_name, numpy_engine
+from concealnet.dsp.agreement import agreement_db
 from concealnet.errors import ConcealNetError
-from concealnet.folder import ModelFolder
 from concealnet.loading import assemble
-from concealnet.ops import Array
-from concealnet_data.agreement import agreement_db
-from concealnet_data.audio import bundled_speech
+from concealnet.nn.backends import Engine, graph_engine, graph_name, numpy_engine
+from concealnet.nn.folder import ModelFolder
+from concealnet.nn.ops import Array
+from concealnet_data.audio.reading import bundled_speech
 
 from .bounds import Fidelity, within_bounds
 from .replay import golden_vectors, recorded_calls, replay

@@ -3,10 +3,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from .concealer import Concealer
 from .errors import ConcealNetError, InputError, MissingExtraError, ModelError
 from .loading import load
-from .stream import Stream
+from .plc.concealer import Concealer
+from .plc.stream import Stream
 
 __version__ = "0.1.0"
 __all__ = [
@@ -27,17 +27,13 @@ __all__ = [
 
 if TYPE_CHECKING:
     from . import rtp
-    from .emotion import EmotionModel
-    from .profile import Profile
-    from .tracker import JoinedStream, Reading, Tracker
+    from .emotion import EmotionModel, JoinedStream, Profile, Reading, Tracker
 else:
-    _LATE = {"EmotionModel": ".emotion", "Profile": ".profile"}
-    _LATE |= dict.fromkeys(("JoinedStream", "Reading", "Tracker"), ".tracker")
 
     def __getattr__(name):
         """Imports RTP and emotion at their first use, because most apps have neither."""
-        if name == "rtp":
-            return import_module(".rtp", __name__)
-        if name not in _LATE:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(_LATE[name], __name__), name)
+        if name in ("descriptors", "emotion", "rtp"):
+            return import_module(f".{name}", __name__)
+        if name in __all__:
+            return getattr(import_module(".emotion", __name__), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -2,26 +2,18 @@
 
 import os
 from collections.abc import Mapping
-from importlib import import_module
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, TypeVar, Unpack, overload
 
-from .backends import Engine, open_engine
-from .backends.accelerator import chosen_accelerator
-from .concealer import Concealer
 from .errors import ModelError
-from .folder import open_folder
-from .model import Model
+from .nn.backends import Engine, open_engine
+from .nn.backends.accelerator import chosen_accelerator
+from .nn.folder import CELL_KINDS, open_folder
+from .nn.model import Model
+from .plc.concealer import Concealer
 
 if TYPE_CHECKING:
-    from .emotion import EmotionModel
+    from .emotion.model import EmotionModel
 
-# Each kind's module and class. They are imported at first use, because most apps load one kind.
-_KINDS = {
-    "concealer": (".concealer", "Concealer"),
-    "emotion": (".emotion", "EmotionModel"),
-    "profile": (".profile", "Profile"),
-    "end-to-end": (".end_to_end", "EndToEnd"),
-}
 Kind = TypeVar("Kind", bound=Model)
 
 
@@ -69,7 +61,7 @@ def load_as(kind: type[Kind], model: str | os.PathLike[str], backend: str = "aut
     """Like `load`, for callers that can use only one kind of model."""
     loaded = load(model, backend)
     if not isinstance(loaded, kind):
-        wanted = " or ".join(name for name in _KINDS if issubclass(_class_of(name), kind))
+        wanted = " or ".join(name for name in dict.fromkeys(CELL_KINDS.values()) if issubclass(_class_of(name), kind))
         raise ModelError(f"{model} is of kind {loaded.manifest['kind']}, but this needs a model of kind {wanted}")
     return loaded
 
@@ -79,6 +71,8 @@ def assemble(manifest: Mapping[str, Any], engine: Engine) -> Model:
 
 
 def _class_of(kind: str) -> type[Model]:
-    module, name = _KINDS[kind]
-    found: type[Model] = getattr(import_module(module, __package__), name)
-    return found
+    if kind == "concealer":
+        return Concealer
+    from .emotion import EmotionModel, EndToEnd, Profile  # Only now, because most apps never need them.
+
+    return {"emotion": EmotionModel, "profile": Profile, "end-to-end": EndToEnd}[kind]

@@ -10,7 +10,7 @@ import pytest
 import soundfile
 
 import concealnet
-from concealnet.concealer import play_through
+from concealnet.plc.concealer import play_through
 from concealnet_cli.main import main
 
 # Runs the command as if only the `cli` extra were installed.

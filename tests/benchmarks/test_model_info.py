@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from concealnet.folder import open_folder, shipped_names
-from concealnet_benchmarks.model_info import format_description
+from concealnet.nn.folder import open_folder, shipped_names
+from concealnet_apps.info import format_description
 from concealnet_cli.main import main
 
 

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import soundfile
 
+from concealnet.dsp.concordance import ccc
 from concealnet.rtp.g711 import decode_ulaw, encode_ulaw
 from concealnet_benchmarks.conditions import Condition, all_conditions
 from concealnet_benchmarks.metrics import METRICS
@@ -14,8 +15,7 @@ from concealnet_benchmarks.quality.systems import Lineup
 from concealnet_benchmarks.quality.table import format_summary
 from concealnet_benchmarks.quality.trials import Plan, Trial
 from concealnet_cli.main import build_parser, main
-from concealnet_data.concordance import ccc
-from concealnet_data.markov import STANDARD_CHAINS
+from concealnet_data.simulation.markov import STANDARD_CHAINS
 
 CONDITION = Condition(STANDARD_CHAINS[1])
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from concealnet.pcm import as_float32
+from concealnet.dsp.pcm import as_float32
 from concealnet_benchmarks.baselines import zero_fill
 from concealnet_benchmarks.intervals import estimate
 from concealnet_benchmarks.metrics import METRICS

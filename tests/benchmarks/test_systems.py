@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from concealnet.dsp.concordance import ccc
 from concealnet.errors import InputError
 from concealnet_benchmarks.baselines import BASELINES
 from concealnet_benchmarks.call import Call, UnavailableError
 from concealnet_benchmarks.peers.opus import Opus
 from concealnet_benchmarks.peers.spandsp import Spandsp
 from concealnet_benchmarks.quality.systems import Lineup, load_systems
-from concealnet_data.concordance import ccc
-from concealnet_data.traces import packet_count
+from concealnet_data.tables.traces import packet_count
 
 DEEP_LIBOPUS = os.environ.get("CONCEALNET_TEST_LIBOPUS")
 

@@ -11,10 +11,10 @@ import numpy as np
 import pytest
 
 import concealnet
-from concealnet.concealer import runs
+from concealnet.plc.concealer import runs
 from concealnet_benchmarks.call import as_pcm
 from concealnet_cli.main import main
-from concealnet_data.audio import bundled_speech, resample
+from concealnet_data.audio.reading import bundled_speech, resample
 from debian_roots import need, unpacked
 from desktop_jvm import DesktopJvm
 

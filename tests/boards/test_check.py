@@ -5,7 +5,7 @@ import shutil
 import numpy as np
 import pytest
 
-from concealnet.folder import open_folder, shipped_names
+from concealnet.nn.folder import open_folder, shipped_names
 from concealnet_cli.main import main
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from concealnet.folder import open_folder
+from concealnet.nn.folder import open_folder
 from concealnet_boards.pi import bundle, install
 from concealnet_cli.main import main
 from debian_roots import need

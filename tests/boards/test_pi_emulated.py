@@ -16,7 +16,7 @@ from pathlib import Path
 import pytest
 import soundfile
 
-from concealnet.folder import open_folder
+from concealnet.nn.folder import open_folder
 from concealnet_boards.tools import find_tool
 from concealnet_cli.main import main
 from debian_roots import emulated_python, need

@@ -14,7 +14,7 @@ import soundfile
 
 from concealnet.rtp.g711 import encode_ulaw
 from concealnet_cli.main import build_parser
-from concealnet_data.audio import bundled_speech
+from concealnet_data.audio.reading import bundled_speech
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]

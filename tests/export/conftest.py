@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import soundfile
 
-from concealnet.folder import open_folder
-from concealnet_data.audio import bundled_speech
+from concealnet.nn.folder import open_folder
+from concealnet_data.audio.reading import bundled_speech
 from concealnet_export.exporter import export
 
 

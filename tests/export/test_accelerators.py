@@ -13,10 +13,10 @@ import numpy as np
 import pytest
 
 import concealnet
-from concealnet.backends.accelerator import Accelerator
-from concealnet.backends.litert import open_interpreter
 from concealnet.errors import InputError, ModelError
-from concealnet.folder import GOLDEN_FILE, open_folder, shipped_names
+from concealnet.nn.backends.accelerator import Accelerator
+from concealnet.nn.backends.litert import open_interpreter
+from concealnet.nn.folder import GOLDEN_FILE, open_folder, shipped_names
 from concealnet_benchmarks.latency.measure import measure_latency
 from concealnet_benchmarks.latency.table import format_latency
 

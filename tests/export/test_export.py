@@ -11,14 +11,14 @@ import numpy as np
 import pytest
 
 import concealnet
-from concealnet.backends import graphs_in, open_engine
-from concealnet.backends.litert import open_interpreter
-from concealnet.concealer import play_through
 from concealnet.errors import InputError, ModelError
-from concealnet.folder import GOLDEN_FILE, open_folder
+from concealnet.nn.backends import graphs_in, open_engine
+from concealnet.nn.backends.litert import open_interpreter
+from concealnet.nn.folder import GOLDEN_FILE, open_folder
+from concealnet.plc.concealer import play_through
 from concealnet_cli.main import main
-from concealnet_data.audio import bundled_speech
-from concealnet_data.markov import MarkovLoss
+from concealnet_data.audio.reading import bundled_speech
+from concealnet_data.simulation.markov import MarkovLoss
 from concealnet_export import tflite, variants
 from concealnet_export.bounds import within_bounds
 from concealnet_export.exporter import export

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 import concealnet
-from concealnet.predictors import Follower
+from concealnet.dsp.concordance import ccc
+from concealnet.plc.predictors import Follower
 from concealnet_benchmarks.paper import wrapper
 from concealnet_benchmarks.paper.published import CHAINS, PUBLISHED
 from concealnet_cli.main import main
-from concealnet_data.audio import bundled_speech
-from concealnet_data.concordance import ccc
+from concealnet_data.audio.reading import bundled_speech
 from rated_speech import write_recola
 
 SPEECH = bundled_speech()[:48000]

@@ -13,7 +13,7 @@ import pytest
 
 import concealnet
 from concealnet_boards.wheel import write_wheel
-from concealnet_data.audio import bundled_speech
+from concealnet_data.audio.reading import bundled_speech
 
 PROJECT = Path(__file__).parents[2]
 CONCEALS = """
@@ -146,7 +146,7 @@ def test_a_git_url_installs_with_numpy_alone(tmp_path):
 def test_the_runtime_gives_the_same_audio_on_old_numpy(wheel, tmp_path, numpy):
     python = bare_python(tmp_path / "venv")
     pip_install(python, wheel, f"numpy=={numpy}.*")
-    assert run(python.with_name("concealnet"), "board", "check", "--model", *concealnet.folder.shipped_names())
+    assert run(python.with_name("concealnet"), "board", "check", "--model", *concealnet.nn.folder.shipped_names())
     np.save(tmp_path / "speech.npy", bundled_speech()[8000:32000])
     script = """
 import sys, numpy as np, concealnet
@@ -171,7 +171,7 @@ def test_the_platform_wheel_passes_the_stream_and_rtp_tests(tmp_path):
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
     script = """
 import pathlib, sys, zipfile, numpy as np, concealnet, concealnet_boards.wheel
-assert not concealnet.stream.__file__.endswith(".py") and not concealnet.rtp.playout.__file__.endswith(".py")
+assert not concealnet.plc.stream.__file__.endswith(".py") and not concealnet.rtp.playout.__file__.endswith(".py")
 assert len(concealnet.load().stream().conceal(np.int64(5))) == len(concealnet.rtp.Receiver().pull(np.int64(5))) == 5
 concealnet.rtp.Receiver(sample_rate=np.int64(8000), min_delay_ms=np.float32(40), max_delay_ms=np.int64(80))
 names = zipfile.ZipFile(concealnet_boards.wheel.write_wheel(pathlib.Path("pure"))).namelist()

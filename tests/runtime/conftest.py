@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import concealnet
-from concealnet.backends import BACKENDS
-from concealnet_data.audio import bundled_speech
+from concealnet.nn.backends import BACKENDS
+from concealnet_data.audio.reading import bundled_speech
 
 
 @pytest.fixture(scope="session")

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from concealnet_data.audio import bundled_speech
+from concealnet_data.audio.reading import bundled_speech
 
 
 @pytest.fixture

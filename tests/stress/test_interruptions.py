@@ -13,7 +13,7 @@ import soundfile
 
 import concealnet
 from concealnet_cli.main import main
-from concealnet_data.audio import bundled_speech
+from concealnet_data.audio.reading import bundled_speech
 from concealnet_data.outputs import new_file, new_folder
 from limited_runs import listing, run, start, wait_until
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from concealnet.cell import Weights
 from concealnet.errors import InputError
-from concealnet.ops import Array
+from concealnet.nn.cell import Weights
+from concealnet.nn.ops import Array
 from concealnet_data.outputs import new_file
 
 CHECKPOINT_FILE = "checkpoint.npz"

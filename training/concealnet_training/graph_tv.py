@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from scipy import linalg, sparse
 
 from concealnet.errors import InputError
-from concealnet_data.labels import Doubles
+from concealnet_data.tables.labels import Doubles
 
 NEIGHBOURS = tuple(range(1, 21))
 ALPHAS = tuple(np.logspace(-2, 2, 17).tolist())

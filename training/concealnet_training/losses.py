@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import tensorflow as tf
 
-from concealnet.ops import Array
-from concealnet.spectra import hann, mel_triangles, rows_times
-from concealnet_data.concordance import concordance
+from concealnet.dsp.concordance import concordance
+from concealnet.dsp.spectra import hann, mel_triangles, rows_times
+from concealnet.nn.ops import Array
 
 from .tf_ops import TENSORFLOW
 

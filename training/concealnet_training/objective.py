@@ -1,22 +1,29 @@
 """What the trainer needs from one stage of a recipe."""
 
 import importlib
-import pkgutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from concealnet.cell import Cell, Weights
 from concealnet.errors import InputError
-from concealnet.folder import CELL_KINDS
-from concealnet.ops import Array
-from concealnet_data.corpus import Corpus, open_corpus
-from concealnet_data.ratings import open_rated_corpus
+from concealnet.nn.cell import Cell, Weights
+from concealnet.nn.folder import CELL_KINDS
+from concealnet.nn.ops import Array
+from concealnet_data.corpora.corpus import Corpus, open_corpus
+from concealnet_data.corpora.ratings import open_rated_corpus
 
-from . import objectives
 from .recipe import Recipe, Stage
+
+# Each objective's module, which has `CELLS`, and `build(setup, **options) -> Objective`.
+_OBJECTIVES = {
+    "closed_loop": ".plc.closed_loop",
+    "emotion": ".emotion.objective",
+    "gaps": ".plc.gaps",
+    "merge": ".plc.merge",
+    "next_frame": ".plc.next_frame",
+}
 
 
 @dataclass(frozen=True)
@@ -57,10 +64,9 @@ class Objective:
 
 def build_objective(setup: Setup) -> Objective:
     name = setup.stage.objective
-    known = [module.name for module in pkgutil.iter_modules(objectives.__path__)]
-    if name not in known:
-        raise InputError(f"recipe {setup.recipe.name}: unknown objective {name!r}; use one of {', '.join(known)}")
-    module = importlib.import_module(f"{objectives.__name__}.{name}")
+    if name not in _OBJECTIVES:
+        raise InputError(f"recipe {setup.recipe.name}: unknown objective {name!r}; use one of {', '.join(_OBJECTIVES)}")
+    module = importlib.import_module(_OBJECTIVES[name], __package__)
     if setup.recipe.cell not in module.CELLS:
         raise InputError(f"recipe {setup.recipe.name}: objective {name} trains only {', '.join(module.CELLS)} cells")
     try:

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.cross_decomposition import PLSRegression
 
-from concealnet.cells.profile import standard_scores
-from concealnet.ops import NUMPY
-from concealnet_data.concordance import ccc
-from concealnet_data.labels import Doubles
+from concealnet.dsp.concordance import ccc
+from concealnet.emotion.cells.profile import standard_scores
+from concealnet.nn.ops import NUMPY
+from concealnet_data.tables.labels import Doubles
 
 from .graph_tv import choose_graphs, denoise
 from .sync import Lags, delayed, shared_sync, sync

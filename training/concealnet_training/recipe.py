@@ -14,7 +14,7 @@ _SHIPPED = resources.files(__package__) / "recipes"
 
 @dataclass(frozen=True)
 class Stage:
-    """`objective` names a module in `objectives`, which is given `options`."""
+    """`objective` names one of those in objective.py, which is given `options`."""
 
     objective: str
     batch_size: int

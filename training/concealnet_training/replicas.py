@@ -10,7 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 from concealnet.errors import InputError
-from concealnet.ops import Array
+from concealnet.nn.ops import Array
 
 
 @dataclass(frozen=True)

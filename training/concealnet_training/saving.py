@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from concealnet.cell import FRAME_SAMPLES, Weights
-from concealnet.folder import CELL_KINDS, FORMAT_VERSION, MANIFEST_FILE, WEIGHTS_FILE
-from concealnet.pcm import MODEL_RATE
-from concealnet.settings import StreamSettings
+from concealnet.dsp.pcm import MODEL_RATE
+from concealnet.nn.cell import FRAME_SAMPLES, Weights
+from concealnet.nn.folder import CELL_KINDS, FORMAT_VERSION, MANIFEST_FILE, WEIGHTS_FILE
+from concealnet.plc.settings import StreamSettings
 
 
 def new_manifest(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from concealnet_data.labels import Doubles
+from concealnet_data.tables.labels import Doubles
 
 Lags = NDArray[np.intp]
 

@@ -3,7 +3,7 @@
 import numpy as np
 import tensorflow as tf
 
-from concealnet.ops import CORRELATION_HOP, Array, Ops
+from concealnet.nn.ops import CORRELATION_HOP, Array, Ops
 
 
 def _take(rows: Array, places: Array) -> Array:

@@ -13,12 +13,12 @@ import numpy as np
 import tensorflow as tf
 from tqdm import tqdm
 
-from concealnet.backends import numpy_engine
-from concealnet.cell import Cell, Weights
 from concealnet.errors import ConcealNetError
-from concealnet.folder import MANIFEST_FILE, build_cell
 from concealnet.loading import assemble
-from concealnet.ops import Array
+from concealnet.nn.backends import numpy_engine
+from concealnet.nn.cell import Cell, Weights
+from concealnet.nn.folder import MANIFEST_FILE, build_cell
+from concealnet.nn.ops import Array
 from concealnet_data.outputs import check_apart, check_folder_free, new_folder
 
 from .checkpoint import CHECKPOINT_FILE, Checkpoint, load_checkpoint, save_checkpoint

@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 
 from concealnet import Concealer
-from concealnet.concealer import play_through
-from concealnet.pcm import MODEL_RATE, Samples
-from concealnet_data.degrade import Surroundings, telephone
-from concealnet_data.markov import MarkovLoss
-from concealnet_data.traces import Flags, packet_samples
+from concealnet.dsp.pcm import MODEL_RATE, Samples
+from concealnet.plc.concealer import play_through
+from concealnet_data.simulation.degrade import Surroundings, telephone
+from concealnet_data.simulation.markov import MarkovLoss
+from concealnet_data.tables.traces import Flags, packet_samples
 
 from ..baselines import linear_interpolation, zero_fill
 

@@ -8,15 +8,15 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from concealnet.emotion import EmotionModel, mean_of_speech
+from concealnet.dsp.concordance import ccc
+from concealnet.dsp.pcm import MODEL_RATE, Samples
+from concealnet.emotion.model import EmotionModel, mean_of_speech
+from concealnet.emotion.tracker import Reading
 from concealnet.loading import load_as
-from concealnet.pcm import MODEL_RATE, Samples
-from concealnet.tracker import Reading
-from concealnet_data.audio import read_mono
-from concealnet_data.concordance import ccc
-from concealnet_data.corpus import MANIFEST_FILE, open_corpus
-from concealnet_data.labels import Doubles, Labels
-from concealnet_data.ratings import RatedClip, as_acted, open_rated_corpus, rated_clips
+from concealnet_data.audio.reading import read_mono
+from concealnet_data.corpora.corpus import MANIFEST_FILE, open_corpus
+from concealnet_data.corpora.ratings import RatedClip, as_acted, open_rated_corpus, rated_clips
+from concealnet_data.tables.labels import Doubles, Labels
 
 from ..machine import describe_machine
 from .damage import Damage

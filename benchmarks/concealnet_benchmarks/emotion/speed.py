@@ -4,12 +4,12 @@ from functools import partial
 
 import numpy as np
 
-from concealnet.backends import BACKENDS, open_engine, precisions_in
-from concealnet.emotion import EmotionModel
+from concealnet.dsp.pcm import MODEL_RATE, Floats
+from concealnet.emotion.model import EmotionModel
 from concealnet.errors import MissingExtraError
-from concealnet.folder import open_folder
 from concealnet.loading import assemble
-from concealnet.pcm import MODEL_RATE, Floats
+from concealnet.nn.backends import BACKENDS, open_engine, precisions_in
+from concealnet.nn.folder import open_folder
 
 from ..timing import cpu_times_us
 

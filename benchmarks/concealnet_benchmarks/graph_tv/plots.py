@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from concealnet.cells.listening import DIMENSIONS
-from concealnet.profile import BLOCK_SECONDS
+from concealnet.emotion.cells.layers import DIMENSIONS
+from concealnet.emotion.profile import BLOCK_SECONDS
 
 from .report import PAPER_CCC, TESTED_CONDITIONS, Report
 from .trials import RAW, TRAINING_SHARES

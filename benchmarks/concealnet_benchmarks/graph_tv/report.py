@@ -7,10 +7,10 @@ import numpy as np
 from scipy.stats import ttest_rel
 from tqdm import tqdm
 
-from concealnet.cells.listening import DIMENSIONS
-from concealnet_data.constructed import PLANTED_LAG_SECONDS
-from concealnet_data.labels import Doubles
-from concealnet_data.ratings import RatedClip
+from concealnet.emotion.cells.layers import DIMENSIONS
+from concealnet_data.corpora.constructed import PLANTED_LAG_SECONDS
+from concealnet_data.corpora.ratings import RatedClip
+from concealnet_data.tables.labels import Doubles
 
 from ..machine import describe_machine
 from ..text import aligned, figure

@@ -10,13 +10,13 @@ import numpy as np
 import soundfile
 
 import concealnet
-from concealnet.cells.listening import DIMENSIONS
-from concealnet.pcm import MODEL_RATE
-from concealnet_data.degrade import Audio
-from concealnet_data.labels import LABEL_SECONDS, Doubles, Labels
-from concealnet_data.tables import write_table
+from concealnet.dsp.pcm import MODEL_RATE
+from concealnet.emotion.cells.layers import DIMENSIONS
+from concealnet_data.simulation.degrade import Audio
+from concealnet_data.tables.delimited import write_table
+from concealnet_data.tables.labels import LABEL_SECONDS, Doubles, Labels
+from concealnet_training.emotion.profile import fit_profile
 from concealnet_training.graph_tv import denoise, graph_shift
-from concealnet_training.profile import fit_profile
 
 from ..emotion.speed import core_share
 

@@ -9,21 +9,21 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 from sklearn.svm import SVR
 
-from concealnet.backends import numpy_engine
-from concealnet.descriptors import NAMES
+from concealnet.descriptors.extractor import NAMES
+from concealnet.dsp.concordance import ccc
+from concealnet.emotion.profile import BLOCK_SECONDS, Profile
 from concealnet.errors import InputError
-from concealnet.folder import build_cell, open_folder
-from concealnet.profile import BLOCK_SECONDS, Profile
-from concealnet_data.audio import read_mono
-from concealnet_data.concordance import ccc
-from concealnet_data.constructed import constructed_track
-from concealnet_data.degrade import Audio, Surroundings, add_noise, open_surroundings, reverberate
-from concealnet_data.features import FeatureBlocks
-from concealnet_data.labels import Doubles, Labels
-from concealnet_data.microphone import phone_response
-from concealnet_data.ratings import RatedClip, open_rated_corpus
+from concealnet.nn.backends import numpy_engine
+from concealnet.nn.folder import build_cell, open_folder
+from concealnet_data.audio.reading import read_mono
+from concealnet_data.corpora.constructed import constructed_track
+from concealnet_data.corpora.ratings import RatedClip, open_rated_corpus
+from concealnet_data.simulation.degrade import Audio, Surroundings, add_noise, open_surroundings, reverberate
+from concealnet_data.simulation.microphone import phone_response
+from concealnet_data.tables.features import FeatureBlocks
+from concealnet_data.tables.labels import Doubles, Labels
+from concealnet_training.emotion.profile import audio_features, live_form
 from concealnet_training.pepm import LagFinder, Pepm, Scaler, fit_pepm, fit_regression, refined
-from concealnet_training.profile import audio_features, live_form
 from concealnet_training.sync import Lags, delayed, reaction_lag, sync
 
 RAW = "raw"

@@ -9,11 +9,11 @@ from functools import partial
 import numpy as np
 
 from concealnet import Concealer
-from concealnet.backends import Run
-from concealnet.cell import FRAME_SAMPLES
-from concealnet.ops import Array
-from concealnet.pcm import MODEL_RATE, Floats
-from concealnet_data.traces import Flags
+from concealnet.dsp.pcm import MODEL_RATE, Floats
+from concealnet.nn.backends import Run
+from concealnet.nn.cell import FRAME_SAMPLES
+from concealnet.nn.ops import Array
+from concealnet_data.tables.traces import Flags
 
 from ..call import Call
 from ..playback import stream_steps

@@ -11,13 +11,13 @@ from tqdm import tqdm
 
 import concealnet
 from concealnet import Concealer
-from concealnet.backends import BACKENDS, open_engine, precisions_in
-from concealnet.backends.accelerator import Accelerator
+from concealnet.dsp.pcm import MODEL_RATE
 from concealnet.errors import InputError, MissingExtraError, ModelError
-from concealnet.folder import open_folder
 from concealnet.loading import load_as
-from concealnet.pcm import MODEL_RATE
-from concealnet_data.markov import STANDARD_CHAINS, MarkovLoss
+from concealnet.nn.backends import BACKENDS, open_engine, precisions_in
+from concealnet.nn.backends.accelerator import Accelerator
+from concealnet.nn.folder import open_folder
+from concealnet_data.simulation.markov import STANDARD_CHAINS, MarkovLoss
 
 from ..call import Call, Pcm, System, UnavailableError, as_pcm
 from ..conditions import Condition
@@ -71,7 +71,9 @@ def measure_latency(
     accelerator: Accelerator | None = None,
 ) -> Latency:
     """`seconds` is how long the paced loop of each variant lasts. With an `accelerator`, only its backend is timed."""
-    from concealnet_data.audio import bundled_speech  # A phone has no libsndfile, and calls `measure_variant` alone.
+    from concealnet_data.audio.reading import (
+        bundled_speech,  # A phone has no libsndfile, and calls `measure_variant` alone.
+    )
 
     check_seconds(seconds)
     load_as(Concealer, model, "numpy")  # A wrong model fails now.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 import concealnet
-from concealnet.cells.listening import DIMENSIONS
+from concealnet.emotion.cells.layers import DIMENSIONS
 
 from ..call import Call, Pcm
 from .listening import WIDTH, svg_path

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 import soundfile
 
-from concealnet.concealer import runs
-from concealnet.pcm import Floats, as_float32
+from concealnet.dsp.pcm import Floats, as_float32
+from concealnet.plc.concealer import runs
 
 from ..call import Call, Pcm
 

@@ -9,17 +9,17 @@ import numpy as np
 from tqdm import tqdm
 
 from concealnet import Concealer
-from concealnet.cell import FRAME_SAMPLES
-from concealnet.cells.listening import DIMENSIONS
-from concealnet.concealer import play_through
-from concealnet.emotion import EmotionModel
+from concealnet.dsp.concordance import ccc
+from concealnet.dsp.pcm import Floats
+from concealnet.emotion.cells.layers import DIMENSIONS
+from concealnet.emotion.model import EmotionModel
 from concealnet.errors import ModelError
 from concealnet.loading import load_as
-from concealnet.pcm import Floats
-from concealnet_data.audio import read_mono
-from concealnet_data.concordance import ccc
-from concealnet_data.corpus import Clip
-from concealnet_data.ratings import RatedClip
+from concealnet.nn.cell import FRAME_SAMPLES
+from concealnet.plc.concealer import play_through
+from concealnet_data.audio.reading import read_mono
+from concealnet_data.corpora.corpus import Clip
+from concealnet_data.corpora.ratings import RatedClip
 
 from ..baselines import linear_interpolation, zero_fill
 from ..emotion.scores import agreement, rated_pairs

@@ -1,6 +1,6 @@
 """The paper's figures: CCC in per cent on RECOLA's validation tracks, for each of its nine chains."""
 
-from concealnet_data.markov import MarkovLoss
+from concealnet_data.simulation.markov import MarkovLoss
 
 CHAINS = tuple(
     MarkovLoss(*chances)

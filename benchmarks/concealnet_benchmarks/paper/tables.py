@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from concealnet.cells.listening import DIMENSIONS
+from concealnet.emotion.cells.layers import DIMENSIONS
 
 from ..text import aligned
 from .experiment import Results

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from concealnet import Concealer
-from concealnet.cell import FRAME_SAMPLES
-from concealnet.ops import NUMPY, Array
-from concealnet.pcm import Floats
-from concealnet.predictors import levelled_step
-from concealnet_data.traces import Flags
+from concealnet.dsp.pcm import Floats
+from concealnet.nn.cell import FRAME_SAMPLES
+from concealnet.nn.ops import NUMPY, Array
+from concealnet.plc.predictors import levelled_step
+from concealnet_data.tables.traces import Flags
 
 Lossy = tuple[Floats, Flags]  # audio, and one flag for each sample, True where it was lost
 

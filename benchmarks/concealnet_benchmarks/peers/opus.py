@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from concealnet.pcm import MODEL_RATE
+from concealnet.dsp.pcm import MODEL_RATE
 
 from ..call import Call, Playout, UnavailableError, as_pcm
 from ..timing import cpu_times_us

@@ -10,12 +10,12 @@ from pathlib import Path
 
 import numpy as np
 
+from concealnet.dsp.pcm import MODEL_RATE
 from concealnet.errors import InputError
-from concealnet.pcm import MODEL_RATE
 from concealnet.rtp.g711 import decode_ulaw, encode_ulaw
-from concealnet_data.audio import read_mono, resample
-from concealnet_data.corpus import open_corpus
-from concealnet_data.degrade import TELEPHONE_RATE, open_surroundings
+from concealnet_data.audio.reading import read_mono, resample
+from concealnet_data.corpora.corpus import open_corpus
+from concealnet_data.simulation.degrade import TELEPHONE_RATE, open_surroundings
 
 from ..call import Call, as_pcm
 from ..conditions import Condition

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 import concealnet
-from concealnet_data.traces import Flags
+from concealnet_data.tables.traces import Flags
 
 from ..conditions import Condition
 from ..intervals import Estimate, estimate

@@ -1,6 +1,6 @@
 """A summary as rows of text, for the terminal and for the report."""
 
-from concealnet.pcm import MODEL_RATE
+from concealnet.dsp.pcm import MODEL_RATE
 
 from ..intervals import Estimate
 from ..metrics import METRICS

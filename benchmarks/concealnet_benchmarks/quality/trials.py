@@ -7,9 +7,9 @@ from functools import cache, partial
 import numpy as np
 from tqdm import tqdm
 
+from concealnet.dsp.pcm import Floats
 from concealnet.errors import InputError, MissingExtraError
-from concealnet.pcm import Floats
-from concealnet_data.traces import Flags
+from concealnet_data.tables.traces import Flags
 
 from ..call import Call, UnavailableError
 from ..conditions import Condition

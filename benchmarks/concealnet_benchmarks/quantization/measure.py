@@ -8,11 +8,11 @@ import numpy as np
 from tqdm import tqdm
 
 from concealnet import Concealer
-from concealnet.backends import GRAPH_FORMATS, PRECISIONS, graphs_in, open_engine, precisions_in
-from concealnet.emotion import EmotionModel
+from concealnet.emotion.model import EmotionModel
 from concealnet.errors import InputError
-from concealnet.folder import WEIGHTS_FILE, ModelFolder, open_folder, shipped_names
 from concealnet.loading import assemble, load_as
+from concealnet.nn.backends import GRAPH_FORMATS, PRECISIONS, graphs_in, open_engine, precisions_in
+from concealnet.nn.folder import WEIGHTS_FILE, ModelFolder, open_folder, shipped_names
 from concealnet_export.bounds import BOUNDS, within_bounds
 
 from ..conditions import Condition

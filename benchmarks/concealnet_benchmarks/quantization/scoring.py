@@ -6,15 +6,15 @@ from functools import partial
 import numpy as np
 
 from concealnet import Concealer
-from concealnet.cell import FRAME_SAMPLES
-from concealnet.cells.listening import STEP_SAMPLES
-from concealnet.concealer import play_through
-from concealnet.emotion import EmotionModel
-from concealnet.end_to_end import EndToEnd
+from concealnet.dsp.pcm import MODEL_RATE, Floats
+from concealnet.emotion.cells.layers import STEP_SAMPLES
+from concealnet.emotion.end_to_end import EndToEnd
+from concealnet.emotion.model import EmotionModel
+from concealnet.emotion.tracker import Reading
 from concealnet.errors import InputError
-from concealnet.model import Model
-from concealnet.pcm import MODEL_RATE, Floats
-from concealnet.tracker import Reading
+from concealnet.nn.cell import FRAME_SAMPLES
+from concealnet.nn.model import Model
+from concealnet.plc.concealer import play_through
 
 from ..baselines import zero_fill
 from ..call import Call, Pcm, as_pcm

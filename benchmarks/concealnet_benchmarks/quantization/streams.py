@@ -6,13 +6,13 @@ from itertools import cycle
 
 import numpy as np
 
-from concealnet.cells.listening import DIMENSIONS
-from concealnet.descriptors import BLOCK_SAMPLES
-from concealnet.pcm import MODEL_RATE
-from concealnet.tracker import Reading
-from concealnet_data.audio import read_mono
-from concealnet_data.corpus import Clip
-from concealnet_data.ratings import RatedClip
+from concealnet.descriptors.extractor import BLOCK_SAMPLES
+from concealnet.dsp.pcm import MODEL_RATE
+from concealnet.emotion.cells.layers import DIMENSIONS
+from concealnet.emotion.tracker import Reading
+from concealnet_data.audio.reading import read_mono
+from concealnet_data.corpora.corpus import Clip
+from concealnet_data.corpora.ratings import RatedClip
 
 from ..call import Call, as_pcm
 from ..conditions import Condition

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from concealnet import Concealer, Stream
-from concealnet.backends import BACKENDS
+from concealnet.dsp.pcm import MODEL_RATE, Floats
 from concealnet.errors import MissingExtraError, ModelError
 from concealnet.loading import load_as
-from concealnet.pcm import MODEL_RATE, Floats
+from concealnet.nn.backends import BACKENDS
 from concealnet.rtp import PCMU, Receiver, l16
-from concealnet_data.audio import bundled_speech, resample
+from concealnet_data.audio.reading import bundled_speech, resample
 from concealnet_data.litert_banner import skip_litert_banner
-from concealnet_data.markov import MarkovLoss
+from concealnet_data.simulation.markov import MarkovLoss
 
 from ..call import Call, Pcm, as_pcm
 from ..conditions import Condition

@@ -20,8 +20,8 @@ from . import Size, Table
 from .calls import Traffic
 
 _BACKEND_IMPORTS = {
-    "litert": "from concealnet.backends.litert import interpreter_module; interpreter_module()",
-    "onnx": "from concealnet.backends.onnx import import_onnxruntime; import_onnxruntime()",
+    "litert": "from concealnet.nn.backends.litert import interpreter_module; interpreter_module()",
+    "onnx": "from concealnet.nn.backends.onnx import import_onnxruntime; import_onnxruntime()",
     "numpy": "pass",
 }
 _COMMAND = "from concealnet_cli.main import main; raise SystemExit(main({!r}))"

@@ -3,12 +3,13 @@
 from pathlib import Path
 
 import concealnet
-from concealnet.folder import open_folder
+from concealnet.nn.folder import open_folder
 from concealnet_benchmarks.call import as_pcm
 from concealnet_benchmarks.latency.measure import Latency, measure_variant
 from concealnet_benchmarks.latency.table import format_latency
 from concealnet_benchmarks.machine import describe_machine
-from concealnet_boards.golden import check_model, golden_vectors
+
+from ..golden import check_model, golden_vectors
 
 
 def report(phone: str, seconds: float = 5) -> str:

@@ -6,10 +6,10 @@ from dataclasses import asdict
 from pathlib import Path
 
 from concealnet import Concealer
-from concealnet.backends import faithful_precisions, graph_name
 from concealnet.errors import ModelError
-from concealnet.folder import GOLDEN_FILE, MANIFEST_FILE, open_folder
 from concealnet.loading import load_as
+from concealnet.nn.backends import faithful_precisions, graph_name
+from concealnet.nn.folder import GOLDEN_FILE, MANIFEST_FILE, open_folder
 from concealnet_data.outputs import new_folder
 
 from ..golden import golden_vectors, needed_db

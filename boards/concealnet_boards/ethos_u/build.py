@@ -7,12 +7,12 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from concealnet.backends import graph_name, graphs_in, precisions_in
-from concealnet.cell import FRAME_SAMPLES
-from concealnet.cells.listening import STEP_SAMPLES
+from concealnet.dsp.pcm import MODEL_RATE
+from concealnet.emotion.cells.layers import STEP_SAMPLES
 from concealnet.errors import InputError, ModelError
-from concealnet.folder import ModelFolder, open_folder
-from concealnet.pcm import MODEL_RATE
+from concealnet.nn.backends import graph_name, graphs_in, precisions_in
+from concealnet.nn.cell import FRAME_SAMPLES
+from concealnet.nn.folder import ModelFolder, open_folder
 from concealnet_data.outputs import new_folder
 
 from ..tools import BoardError

@@ -9,10 +9,10 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from concealnet.backends import graphs_in
-from concealnet.backends.litert import open_interpreter
-from concealnet.folder import ModelFolder
-from concealnet.settings import SILENT_LEVEL, StreamSettings
+from concealnet.nn.backends import graphs_in
+from concealnet.nn.backends.litert import open_interpreter
+from concealnet.nn.folder import ModelFolder
+from concealnet.plc.settings import SILENT_LEVEL, StreamSettings
 
 from .vela import Compiled
 

@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 import concealnet
 from concealnet.errors import InputError
-from concealnet.folder import ModelFolder, open_folder, shipped_names
+from concealnet.nn.folder import ModelFolder, open_folder, shipped_names
 from concealnet_data.outputs import new_folder
 
 from ..golden import golden_vectors

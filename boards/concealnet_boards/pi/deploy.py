@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from concealnet.errors import InputError
-from concealnet.folder import open_folder, shipped_names
+from concealnet.nn.folder import open_folder, shipped_names
 from concealnet_benchmarks.latency.measure import check_seconds
 
 from ..tools import BoardError, find_tool

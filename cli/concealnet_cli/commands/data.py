@@ -24,7 +24,7 @@ def register(subparsers: Subparsers) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from concealnet_data.preparation import prepare
+    from concealnet_data.corpora.preparation import prepare
 
     prepared = prepare(args.folders, args.output, args.force)
     if args.json:

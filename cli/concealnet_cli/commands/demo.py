@@ -25,9 +25,9 @@ def register(subparsers: Subparsers) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from concealnet_benchmarks.demo import format_demo, run_demo
+    from concealnet_apps.demo.page import format_demo, run_demo
     from concealnet_data.outputs import check_apart, new_file
-    from concealnet_data.simulation import LossPattern
+    from concealnet_data.simulation.packet_loss import LossPattern
 
     check_apart([args.output], [args.input, args.trace])
     with new_file(args.output, args.force) as staged:

@@ -32,10 +32,10 @@ def register(subparsers: Subparsers) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from concealnet import Concealer
-    from concealnet.emotion import EmotionModel
+    from concealnet.emotion.model import EmotionModel
     from concealnet.loading import load_as
-    from concealnet_data.readings.files import written_tracks
-    from concealnet_data.readings.tracking import Tracking
+    from concealnet_apps.emotion.files import written_tracks
+    from concealnet_apps.emotion.tracking import Tracking
 
     model, concealer = load_as(EmotionModel, args.model, args.backend), load_as(Concealer, args.concealer, args.backend)
     beside = args.output.parent / f"{args.output.stem}.png" if args.output and not args.no_plot else None

@@ -4,7 +4,7 @@ import argparse
 import json
 from pathlib import Path
 
-from concealnet.backends import PRECISIONS
+from concealnet.nn.backends import PRECISIONS
 
 from ..options import Subparsers, add_json, add_output
 

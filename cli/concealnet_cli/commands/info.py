@@ -14,7 +14,7 @@ def register(subparsers: Subparsers) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from concealnet_benchmarks.model_info import describe_model, format_description
+    from concealnet_apps.info import describe_model, format_description
 
     description = describe_model(args.model)
     print(json.dumps(description, indent=1) if args.json else format_description(description))

@@ -46,11 +46,11 @@ def run(args: argparse.Namespace) -> None:
     from tqdm import tqdm
 
     from concealnet import Concealer
-    from concealnet.emotion import EmotionModel
+    from concealnet.emotion.model import EmotionModel
     from concealnet.loading import load_as
-    from concealnet_data.live.listener import Listener, ListenOptions, bind, stop_on_signals
-    from concealnet_data.live.sinks import Sink, file_sink, pipe_sink, speaker_sink
-    from concealnet_data.readings.live import emotion_sink, line_printer
+    from concealnet_apps.emotion.live import emotion_sink, line_printer
+    from concealnet_apps.listen.server import Listener, ListenOptions, bind, stop_on_signals
+    from concealnet_apps.listen.sinks import Sink, file_sink, pipe_sink, speaker_sink
 
     pipes, plays = str(args.output) == "-", args.play or args.device is not None or args.output is None
     if pipes and sys.stdout.isatty():

@@ -29,17 +29,17 @@ def register(subparsers: Subparsers) -> None:
 
 
 def run_fit(args: argparse.Namespace) -> None:
-    from concealnet_training.profile import fit_profile
+    from concealnet_training.emotion.profile import fit_profile
 
     summary = fit_profile(args.audio, args.labels, args.output, args.with_emotion, args.force)
     print(json.dumps(asdict(summary)) if args.json else f"{summary}\nWrote {args.output}")
 
 
 def run_apply(args: argparse.Namespace) -> None:
+    from concealnet.emotion.profile import Profile
     from concealnet.loading import load_as
-    from concealnet.profile import Profile
-    from concealnet_data.features import write_estimates
     from concealnet_data.outputs import check_apart, new_file
+    from concealnet_data.tables.features import write_estimates
 
     profile = load_as(Profile, args.model)
     if args.output is None:

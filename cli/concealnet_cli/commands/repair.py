@@ -29,8 +29,8 @@ def register(subparsers: Subparsers) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from concealnet_data.repair.folder import repair_folder
-    from concealnet_data.repair.single import RepairOptions, Targets, repair_file, repair_streams
+    from concealnet_apps.repair.folder import repair_folder
+    from concealnet_apps.repair.single import RepairOptions, Targets, repair_file, repair_streams
 
     if args.output is None and not args.dry_run:
         raise InputError("say where to write with -o, or pass --dry-run to only list the gaps")

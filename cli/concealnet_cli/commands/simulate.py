@@ -23,7 +23,7 @@ def register(subparsers: Subparsers) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from concealnet_data.simulation import LossPattern, simulate
+    from concealnet_data.simulation.packet_loss import LossPattern, simulate
 
     loss = LossPattern(args.trace or args.markov, args.packet_ms, args.seed)
     result = simulate(args.input, args.output, loss, args.force)

@@ -30,14 +30,14 @@ def run(args: argparse.Namespace) -> None:
 
     from concealnet_data.outputs import check_apart, check_free, new_file
     from concealnet_training.objective import open_training_data
-    from concealnet_training.search_space import SearchSpace
+    from concealnet_training.tuning.search_space import SearchSpace
 
     space = SearchSpace.of(args.recipe)
     data = open_training_data(space.recipe_with({}, args.steps), args.data, args.noise, args.rooms)
     if args.output:
         check_free(args.output, args.force)
 
-    from concealnet_training.tuning import tune  # Slow, so only once the options are known good.
+    from concealnet_training.tuning.search import tune  # Slow, so only once the options are known good.
 
     best = tune(space, data, args.storage, args.trials, args.steps)
     if args.output:

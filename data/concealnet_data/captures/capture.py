@@ -14,7 +14,7 @@ from tqdm import tqdm
 from concealnet.errors import InputError
 from concealnet.rtp.packet import Packet, parse
 
-from ..recording import Recording
+from ..audio.recording import Recording
 from .datagrams import Datagram, Endpoint, read_datagrams
 from .frames import is_capture, read_frames
 from .payloads import PayloadFormat

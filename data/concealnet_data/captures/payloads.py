@@ -6,8 +6,8 @@ from functools import partial
 
 import numpy as np
 
+from concealnet.dsp.pcm import SAMPLE_RATES
 from concealnet.errors import InputError
-from concealnet.pcm import SAMPLE_RATES
 from concealnet.rtp import PCMA, PCMU, Codec, l16
 from concealnet.rtp.codecs import Decoder
 from concealnet.rtp.g711 import Pcm

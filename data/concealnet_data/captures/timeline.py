@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from concealnet.pcm import INT16_SCALE
+from concealnet.dsp.pcm import INT16_SCALE
 from concealnet.rtp import Codec
 from concealnet.rtp.codecs import Decoders, mixed_down
 from concealnet.rtp.converter import RateConverter
@@ -15,7 +15,7 @@ from concealnet.rtp.packet import Packet, timestamp_step
 from concealnet.rtp.playout import ROUNDING_MS
 from concealnet.rtp.sequence import MAX_MISORDER, SequenceCounter
 
-from ..recording import BLOCK_SAMPLES, Block
+from ..audio.recording import BLOCK_SAMPLES, Block
 
 _MAX_HOLE_SECONDS = 3600
 _JUMP_SECONDS = {True: 1, False: 60}  # how far timestamps may outrun the capture's clock, if that is real and if not

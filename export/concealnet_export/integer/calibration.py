@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from concealnet.backends.litert import interpreter_module
-from concealnet.cell import NEXT, Entry
-from concealnet.ops import Array
+from concealnet.nn.backends.litert import interpreter_module
+from concealnet.nn.cell import NEXT, Entry
+from concealnet.nn.ops import Array
 
 from ..flatbuffer import Graph
 

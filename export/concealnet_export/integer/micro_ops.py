@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import tensorflow as tf
 
-from concealnet.ops import Array
+from concealnet.nn.ops import Array
 from concealnet_training.tf_ops import TENSORFLOW
 
 REPLACED_OPERATORS = frozenset({"GREATER", "ARG_MAX", "TILE"})

@@ -5,9 +5,9 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from concealnet.backends.litert import open_interpreter
-from concealnet.cell import Entry, Weights
-from concealnet.ops import Array
+from concealnet.nn.backends.litert import open_interpreter
+from concealnet.nn.cell import Entry, Weights
+from concealnet.nn.ops import Array
 
 from ..flatbuffer import Graph
 from ..tflite import float32_graph, learned_products

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from concealnet.cell import NEXT
+from concealnet.nn.cell import NEXT
 
 from ..flatbuffer import Graph, Operator
 from .calibration import Scale

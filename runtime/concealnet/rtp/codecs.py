@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..dsp.pcm import check_rate
 from ..errors import InputError
-from ..pcm import check_rate
 from .g711 import Pcm, decode_alaw, decode_ulaw
 
 Decoder = Callable[[bytes], Pcm]

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..pcm import as_float32, store_as_pcm
-from ..resampling import resampler
+from ..dsp.pcm import as_float32, store_as_pcm
+from ..dsp.resampling import resampler
 from .g711 import Pcm
 
 

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..pcm import MODEL_RATE, store_as_pcm
-from ..settings import REACH_SAMPLES
-from ..stream import Stream
+from ..dsp.pcm import MODEL_RATE, store_as_pcm
+from ..plc.settings import REACH_SAMPLES
+from ..plc.stream import Stream
 from .buffer import JitterBuffer, Queued, Signal
 from .codecs import Decoders, mixed_down
 from .g711 import Pcm

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ..concealer import Concealer
+from ..dsp.pcm import check_length, check_rate
 from ..errors import InputError
 from ..loading import load
-from ..pcm import check_length, check_rate
+from ..plc.concealer import Concealer
 from .codecs import STATIC_CODECS, Codec
 from .converter import RateConverter
 from .g711 import Pcm

@@ -20,7 +20,7 @@ def register(subparsers: Subparsers) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from concealnet_benchmarks.detection import score_detection
-    from concealnet_data.corpus import open_corpus
+    from concealnet_data.corpora.corpus import open_corpus
 
     corpus = open_corpus(args.data)
     scores = score_detection(corpus.split(args.split) if args.split else corpus.clips, args.seed)

@@ -34,7 +34,7 @@ def run(args: argparse.Namespace) -> None:
     from concealnet_benchmarks.emotion.damage import damages
     from concealnet_benchmarks.emotion.scores import run_benchmark
     from concealnet_benchmarks.emotion.table import format_report
-    from concealnet_data.degrade import open_surroundings
+    from concealnet_data.simulation.degrade import open_surroundings
 
     concealer, surroundings = load_as(Concealer, args.concealer), open_surroundings(args.noise, args.rooms, "test")
     conditions = damages(concealer, args.markov or [chain("0.5,0.9")], args.packet_ms, surroundings)

@@ -4,8 +4,8 @@ import argparse
 import json
 from dataclasses import asdict
 
-from concealnet.backends import BACKENDS
-from concealnet.backends.accelerator import chosen_accelerator
+from concealnet.nn.backends import BACKENDS
+from concealnet.nn.backends.accelerator import chosen_accelerator
 
 from ...loss_options import add_libopus
 from ...options import Subparsers, add_json

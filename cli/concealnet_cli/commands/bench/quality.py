@@ -7,7 +7,7 @@ from contextlib import nullcontext
 from dataclasses import asdict
 from pathlib import Path
 
-from concealnet.backends import BACKENDS
+from concealnet.nn.backends import BACKENDS
 from concealnet_benchmarks.quality import MODES, NARROW_BAND_PEERS, PEERS
 
 from ...loss_options import CHAIN_HELP, add_libopus, add_seed, chain, count

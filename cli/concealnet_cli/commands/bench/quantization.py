@@ -31,12 +31,12 @@ def register(subparsers: Subparsers) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from concealnet_apps.emotion.files import check_plot_name
     from concealnet_benchmarks.conditions import Condition
     from concealnet_benchmarks.quantization.measure import measure_quantization
     from concealnet_benchmarks.quantization.plot import plot_report
     from concealnet_benchmarks.quantization.table import format_report
     from concealnet_data.outputs import new_file
-    from concealnet_data.readings.files import check_plot_name
 
     check_plot_name(args.output)
     names = args.model or ["default", "lstm", *(["emotion"] if args.emotion_data else [])]

@@ -30,7 +30,7 @@ def register(subparsers: Subparsers) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from concealnet.emotion import EmotionModel
+    from concealnet.emotion.model import EmotionModel
     from concealnet.loading import load_as
     from concealnet_benchmarks.paper.experiment import Systems, run_experiment
     from concealnet_benchmarks.paper.tables import format_tables

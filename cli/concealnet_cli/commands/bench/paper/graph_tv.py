@@ -33,11 +33,11 @@ def register(subparsers: Subparsers) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from concealnet_apps.emotion.files import check_plot_name
     from concealnet_benchmarks.graph_tv.plots import plot_report
     from concealnet_benchmarks.graph_tv.report import format_report, run_experiment
     from concealnet_benchmarks.graph_tv.trials import Degradation, choose_tracks
     from concealnet_data.outputs import new_file
-    from concealnet_data.readings.files import check_plot_name
 
     check_plot_name(args.output)
     degradation = Degradation.of(args.microphone, args.noise, args.rooms)

@@ -1,0 +1,1 @@
+"""A page on which to hear one clip with and without concealment."""

@@ -1,0 +1,1 @@
+"""Simulated packet loss, rooms, noise, microphones and telephone lines."""

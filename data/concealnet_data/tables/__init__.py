@@ -1,0 +1,1 @@
+"""Tables that users save: loss traces, labels and features."""

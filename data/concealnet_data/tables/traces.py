@@ -1,0 +1,135 @@
+"""Loss traces: one line for each packet, 1 where it was lost, as in the Deep PLC Challenge."""
+
+import logging
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from concealnet.errors import InputError
+
+from ..outputs import new_file
+from .delimited import Numbers, read_numbers
+
+Flags = NDArray[np.bool_]
+Spans = NDArray[np.int64]  # [gaps, 2]: the first lost sample of each gap, and the first one after it
+
+PACKET_MS = 20.0
+_USUAL_PACKETS_MS = (2.5, 5, 6.25, 10, 20, 30, 40, 60)
+_SLACK_PACKETS = 2  # Tools round the last packet up or down, and codecs pad.
+_LOST_NAMES = ("lost", "is_lost", "loss", "dropped")
+_RECEIVED_NAMES = ("received", "is_received", "arrived")
+
+
+@dataclass(frozen=True, eq=False)
+class RecordedLoss:
+    """A trace as a source of loss for audio of any length, like `MarkovLoss`."""
+
+    name: str
+    lost: Flags
+
+    def packets(self, count: int, rng: np.random.Generator) -> Flags:
+        """A stretch from a random place, going round to the start as often as needed."""
+        return np.resize(np.roll(self.lost, -rng.integers(len(self.lost))), count)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+def trace_beside(audio_path: Path) -> Path:
+    """X_is_lost.txt for X.wav."""
+    return audio_path.with_name(f"{audio_path.stem}_is_lost.txt")
+
+
+def read_trace(path: Path) -> Flags:
+    """One flag for each packet, True where it was lost."""
+    numbers = read_numbers(path)
+    flags = _loss_column(path, numbers)
+    if len(wrong := np.flatnonzero((flags != 0) & (flags != 1))):
+        raise InputError(
+            f"{path}, line {numbers.lines[wrong[0]]}: {flags[wrong[0]]:g} is neither 1 (lost) nor 0 (received); "
+            "a trace has one of those on a line for each packet"
+        )
+    lost: Flags = flags == 1
+    return lost
+
+
+def write_trace(path: Path, lost: Flags, force: bool = False) -> None:
+    with new_file(path, force) as staged:
+        staged.write_bytes(np.where(lost, b"1\n", b"0\n").tobytes())
+
+
+def packet_count(samples: int, sample_rate: int, packet_ms: float) -> int:
+    """How many packets carry `samples`; the last may be part full."""
+    return math.ceil((samples - 0.5) / packet_samples(sample_rate, packet_ms))
+
+
+def packet_edges(indices: NDArray[np.int64], samples: int, sample_rate: int, packet_ms: float) -> NDArray[np.int64]:
+    """The sample at which each of these packets starts. Lengths may be fractional, and rounding does not build up."""
+    edges: NDArray[np.int64] = np.rint(indices * packet_samples(sample_rate, packet_ms)).astype(np.int64)
+    return np.minimum(edges, samples)
+
+
+def lost_spans(
+    lost: Flags, samples: int, sample_rate: int, packet_ms: float = PACKET_MS, source: object = "the trace"
+) -> Spans:
+    """The gaps that a trace makes in audio of `samples`. Audio past the trace's end counts as received.
+
+    Raises, naming `source`, if the trace is longer than the audio, or is one for packets of another length.
+    """
+    _check_fit(len(lost), samples, sample_rate, packet_ms, source)
+    edges = np.flatnonzero(np.diff(lost, prepend=False, append=False)).reshape(-1, 2)
+    spans = packet_edges(edges, samples, sample_rate, packet_ms)
+    kept: Spans = spans[spans[:, 0] < spans[:, 1]]
+    return kept
+
+
+def lost_samples(spans: Spans, start: int, stop: int) -> Flags:
+    """One flag for each sample from `start` to `stop`, True inside a span."""
+    flags = np.zeros(stop - start, bool)
+    within = spans[np.searchsorted(spans[:, 1], start, "right") : np.searchsorted(spans[:, 0], stop)]
+    for first, after in (within - start).tolist():
+        flags[max(first, 0) : after] = True
+    return flags
+
+
+def packet_samples(sample_rate: int, packet_ms: float) -> float:
+    if not 1 <= packet_ms <= 1000:
+        raise InputError(f"a packet must last from 1 to 1000 ms, not {packet_ms:g}")
+    return sample_rate * packet_ms / 1000
+
+
+def _loss_column(path: Path, numbers: Numbers) -> NDArray[np.float64]:
+    width = numbers.values.shape[1]
+    header = numbers.header[-width:]
+    # Counted from the right, because an index column often has no name.
+    for column, name in enumerate(header, -len(header)):
+        if name in _LOST_NAMES:
+            return numbers.values[:, column]
+    if any(name in _RECEIVED_NAMES for name in header):
+        raise InputError(f"{path} flags the packets that were received, but a trace has 1 for each that was lost")
+    if width > 1:
+        raise InputError(
+            f"{path}, line {numbers.lines[0]}: {width} values on a line; "
+            "give each packet a line with one 0 or 1, or call that column 'lost'"
+        )
+    return numbers.values[:, 0]
+
+
+def _check_fit(packets: int, samples: int, sample_rate: int, packet_ms: float, source: object) -> None:
+    def excess(length_ms: float) -> int:
+        return packets - packet_count(samples, sample_rate, length_ms)
+
+    if abs(excess(packet_ms)) <= _SLACK_PACKETS:
+        return
+    sizes = (
+        f"{source} has {packets} packets of {packet_ms:g} ms ({packets * packet_ms / 1000:.2f} s), "
+        f"but the audio lasts {samples / sample_rate:.2f} s"
+    )
+    if fitting := [length_ms for length_ms in _USUAL_PACKETS_MS if excess(length_ms) in (-1, 0)]:
+        raise InputError(f"{sizes}; it would fit packets of {fitting[0]:g} ms (--packet-ms {fitting[0]:g})")
+    if excess(packet_ms) > 0:
+        raise InputError(f"{sizes}; it belongs to another recording, or to shorter packets (--packet-ms)")
+    logging.getLogger(__name__).warning("%s; the rest counts as received", sizes)

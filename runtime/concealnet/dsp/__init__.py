@@ -1,0 +1,1 @@
+"""Sample types, resampling, transforms, and measures of agreement."""

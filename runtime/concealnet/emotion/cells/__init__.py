@@ -1,0 +1,1 @@
+"""One module for each emotion network, with `build(**config) -> Cell`, and the layers that they share."""

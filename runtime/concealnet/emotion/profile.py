@@ -1,0 +1,113 @@
+"""An emotion model fitted to one speaker."""
+
+from collections import deque
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..descriptors.extractor import BLOCK_SAMPLES, NAMES, VOICED, Describer
+from ..dsp.pcm import MODEL_RATE, Floats
+from ..errors import InputError, ModelError
+from ..nn.backends import Engine
+from .cells.layers import DIMENSIONS, STEP_SAMPLES
+from .model import EmotionModel, Listener
+from .tracker import Estimator
+
+BLOCK_SECONDS = BLOCK_SAMPLES / MODEL_RATE
+_SPEECH_VOICED_SHARE = 0.2
+
+
+class BlockFeatures:
+    """A stream's descriptors, block by block. With a `listener`, its latest reading of speech follows them."""
+
+    def __init__(self, listener: Listener | None) -> None:
+        self.names = (*NAMES, *(f"model_{name}" for name in DIMENSIONS if listener))
+        self._describer = Describer()
+        self._listener = listener
+        self._heard: Floats = np.zeros(len(self.names) - len(NAMES))
+
+    def hear(self, block: Floats) -> tuple[bool, Floats]:
+        """[6400] -> whether it is speech, and [names]."""
+        described = self._describer.means(block)
+        speech = bool(described[VOICED] >= _SPEECH_VOICED_SHARE)
+        if self._listener:
+            steps = [self._listener.hear(step) for step in block.reshape(-1, STEP_SAMPLES)]
+            spoken = [estimates[0] for is_speech, estimates in steps if is_speech]
+            speech, self._heard = bool(spoken), np.mean(spoken, axis=0) if spoken else self._heard
+        return speech, np.concatenate([described, self._heard], dtype=np.float32)
+
+
+class _Regression:
+    """Steps the graph, and holds its estimates back by its delay."""
+
+    def __init__(self, engine: Engine, delay_steps: int) -> None:
+        self._run, self._state = engine.run["step"], engine.initial_state("step")
+        self._delay, self._steps = delay_steps, 0
+        self._recent: deque[Floats] = deque(maxlen=delay_steps)
+
+    def take(self, features: Floats) -> list[Floats]:
+        emotion, *self._state = self._run(features[None], *self._state)
+        self._recent.append(features)
+        self._steps += 1
+        return [emotion[0]] if self._steps > self._delay else []
+
+    def finish(self) -> list[Floats]:
+        """The future that the last estimates wait for is taken to be like the recent past."""
+        usual = [np.mean(self._recent, axis=0)] * self._delay if self._recent else []
+        return [estimate for features in usual for estimate in self.take(features)]
+
+
+@dataclass(frozen=True)
+class _LiveEstimator:
+    features: BlockFeatures
+    regression: _Regression
+
+    def hear(self, audio: Floats) -> tuple[bool, list[Floats]]:
+        speech, features = self.features.hear(audio)
+        return speech, self.regression.take(features)
+
+    def finish(self) -> list[Floats]:
+        return self.regression.finish()
+
+
+@dataclass(frozen=True, eq=False)
+class Profile(EmotionModel):
+    @property
+    def step_samples(self) -> int:
+        return BLOCK_SAMPLES
+
+    @property
+    def delay_seconds(self) -> float:
+        return int(self.manifest["config"]["delay_steps"]) * BLOCK_SAMPLES / MODEL_RATE
+
+    @property
+    def feature_names(self) -> tuple[str, ...]:
+        return tuple(self.manifest["config"]["features"])
+
+    @property
+    def imported(self) -> bool:
+        """Whether it was fitted on features from another program, which it cannot compute from audio."""
+        return bool(self.manifest["config"]["imported"])
+
+    def estimator(self) -> Estimator:
+        if self.imported:
+            raise ModelError(
+                "this profile was fitted on imported features, so it cannot listen to audio; "
+                "give `concealnet profile apply` a file of the same features"
+            )
+        features = BlockFeatures(Listener(self.engine, "listen") if "listen" in self.engine.run else None)
+        if features.names != self.feature_names:
+            raise ModelError("this profile was fitted on features that this release does not compute; fit it again")
+        return _LiveEstimator(features, self._regression())
+
+    def estimate(self, features: Floats) -> Floats:
+        """[blocks of 0.4 s, feature_names] -> [blocks, 2]: arousal and valence."""
+        features = np.asarray(features, np.float32)
+        if features.ndim != 2 or features.shape[1] != len(self.feature_names) or not np.isfinite(features).all():
+            raise InputError(f"features must be finite, and of shape [blocks, {len(self.feature_names)}]")
+        regression = self._regression()
+        estimates = [estimate for row in features for estimate in regression.take(row)] + regression.finish()
+        return np.array(estimates).clip(-1, 1).reshape(-1, len(DIMENSIONS))
+
+    def _regression(self) -> _Regression:
+        return _Regression(self.engine, self.manifest["config"]["delay_steps"])

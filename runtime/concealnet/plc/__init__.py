@@ -1,0 +1,1 @@
+"""Packet loss concealment: the stream, its gaps, and the concealers' cells."""

@@ -1,0 +1,66 @@
+"""A model that conceals lost audio, live or offline."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..dsp.pcm import MODEL_RATE, Samples, check_layout, check_rate, checked_flags
+from ..errors import InputError, ModelError
+from ..nn.model import Model
+from .rates import prepare_tables
+from .settings import StreamSettings
+from .stream import Stream
+from .synthesizer import Synthesizer
+
+MAX_LOOKAHEAD_MS = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Concealer(Model):
+    settings: StreamSettings = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        try:
+            object.__setattr__(self, "settings", StreamSettings(**self.manifest["stream"]))
+        except (TypeError, ValueError) as error:
+            raise ModelError(f"the manifest's stream settings are wrong: {error}") from None
+
+    def stream(self, sample_rate: int = MODEL_RATE, lookahead_ms: float = 0) -> Stream:
+        """A new call. With `lookahead_ms`, the output is that much late, and gaps are concealed from both sides."""
+        sample_rate = check_rate(sample_rate)
+        if isinstance(lookahead_ms, bool) or not isinstance(lookahead_ms, int | float | np.integer | np.floating):
+            raise TypeError(f"lookahead_ms must be a number, not {type(lookahead_ms).__name__}")
+        if not 0 <= lookahead_ms <= MAX_LOOKAHEAD_MS:
+            raise InputError(f"lookahead_ms must be from 0 to {MAX_LOOKAHEAD_MS}, not {lookahead_ms}")
+        prepare_tables(sample_rate)
+        synthesizer = Synthesizer(self.engine, self.settings, sample_rate)
+        return Stream(synthesizer, sample_rate, round(float(lookahead_ms) * sample_rate / 1000))
+
+    def repair(self, audio: Samples, lost: NDArray[np.bool_], sample_rate: int = MODEL_RATE) -> Samples:
+        """Conceals a whole recording from both sides. `lost` has one bool a sample, True where it was lost."""
+        return play_through(self.stream(sample_rate, MAX_LOOKAHEAD_MS), audio, lost)
+
+
+def runs(flags: NDArray[np.bool_]) -> Iterator[tuple[int, int, bool]]:
+    """(start, stop, value) of each stretch of equal flags."""
+    if len(flags):
+        for start, stop in pairwise([0, *(np.flatnonzero(flags[1:] != flags[:-1]) + 1).tolist(), len(flags)]):
+            yield start, stop, bool(flags[start])
+
+
+def play_through(stream: Stream, audio: Samples, lost: NDArray[np.bool_]) -> Samples:
+    """Runs a recording through a new `stream`, and returns the output with its delay taken out."""
+    check_layout(audio)
+    lost = checked_flags(lost, audio)
+    out = np.empty(len(audio) + stream.delay_samples, audio.dtype)
+    stream.process(audio[:0])  # Sets the sample type, in case everything is lost.
+    for start, stop, is_lost in runs(lost):
+        if is_lost:
+            stream.conceal(stop - start, out[start:stop])
+        else:
+            stream.process(audio[start:stop], out[start:stop])
+    out[len(audio) :] = stream.flush()
+    return out[stream.delay_samples :]

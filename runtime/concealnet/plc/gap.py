@@ -1,0 +1,78 @@
+"""One gap in a stream, and the best estimate of its audio so far."""
+
+import numpy as np
+
+from ..dsp.pcm import Floats
+from .extrapolation import Continuation, saturate
+from .settings import revision_interval
+from .synthesizer import Synthesizer
+
+
+class Gap:
+    """Positions count samples on the stream's own timeline. `end` grows while the loss goes on.
+
+    With look-ahead, the audio after a gap is learnt sample by sample while the gap plays, so the estimate of the
+    gap's last stretch is revised as more is known.
+    """
+
+    __slots__ = (
+        "_future_used",
+        "_next_revision",
+        "_revised",
+        "_synthesizer",
+        "end",
+        "forward",
+        "next_packet",
+        "past",
+        "start",
+    )
+    past: Floats
+    forward: Continuation
+
+    def __init__(self, start: int, synthesizer: Synthesizer) -> None:
+        self.start = self.end = self._next_revision = start
+        self.next_packet: Floats | None = None
+        self._synthesizer = synthesizer
+        self._revised: Floats | None = None
+        self._future_used = 0
+
+    def revision_due(self, position: int, delay_samples: int) -> int:
+        """Where, from `position` on, the audio after the gap should next be looked at; `end` if nowhere."""
+        synthesizer = self._synthesizer
+        due = max(position, self._next_revision, self.end - synthesizer.reach_samples)
+        if self.next_packet is None:
+            due = max(due, self.end - delay_samples + synthesizer.min_future_samples - 1)
+        return due if due <= self.end - len(synthesizer.blend) else self.end
+
+    def revise(self, position: int, future: Floats) -> None:
+        """Estimates the rest of the gap from both sides, and blends into that from `position`."""
+        synthesizer = self._synthesizer
+        future = future[: synthesizer.history_samples]
+        self._next_revision = position + revision_interval(len(future), synthesizer.revision_samples)
+        if len(future) <= self._future_used or len(future) < synthesizer.min_future_samples:
+            return
+        self._future_used = len(future)
+        length, reach, remaining = self.end - self.start, synthesizer.reach_samples, self.end - position
+        ahead = self.forward.read(max(length - reach, 0), length + synthesizer.merge_samples - reach)
+        from_past = np.concatenate([self.past, ahead])[-synthesizer.merge_samples :]
+        if self._revised is None:
+            self._revised = from_past[:reach].copy()
+        merged = synthesizer.both_sides(self._revised, from_past, future, length, remaining)[-remaining:]
+        rest = self._revised[-remaining:]
+        merged -= rest
+        merged[: len(synthesizer.blend)] *= synthesizer.blend
+        rest += merged
+        saturate(rest)
+
+    def read(self, start: int, stop: int) -> Floats:
+        if self._revised is None:
+            return self.forward.read(start - self.start, stop - self.start)
+        offset = self.end - len(self._revised)
+        return self._revised[start - offset : stop - offset]
+
+    def overhang(self) -> Floats | None:
+        """What to cross-fade from after the gap. None if its end already joins the audio that follows."""
+        if self._revised is not None:
+            return None
+        length = self.end - self.start
+        return self.forward.read(length, length + len(self._synthesizer.cross_fade))

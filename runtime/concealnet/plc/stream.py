@@ -1,0 +1,230 @@
+"""One call's state: passes received audio through, and fills what is lost."""
+
+import operator
+from collections import deque
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..dsp.pcm import INT16, INT16_SCALE, Floats, Samples, as_float32, check_length, check_out, check_samples
+from .extrapolation import saturate
+from .gap import Gap
+from .synthesizer import Synthesizer
+
+_BLOCK_SAMPLES = 2048  # longer calls are cut up, so that the buffer stays small
+
+
+@dataclass(frozen=True)
+class StreamStats:
+    received_samples: int
+    concealed_samples: int
+    gaps: int
+
+
+class Stream:
+    """Made by `Concealer.stream`. One thread at a time may use it."""
+
+    def __init__(self, synthesizer: Synthesizer, sample_rate: int, delay_samples: int) -> None:
+        self._synthesizer = synthesizer
+        self._sample_rate = sample_rate
+        self._delay = delay_samples
+        self._kept = synthesizer.history_samples + delay_samples
+        self.reset()
+
+    @property
+    def sample_rate(self) -> int:
+        return self._sample_rate
+
+    @property
+    def delay_samples(self) -> int:
+        """How late the output is."""
+        return self._delay
+
+    @property
+    def stats(self) -> StreamStats:
+        return StreamStats(self._received_samples, self._concealed_samples, self._gap_count)
+
+    def reset(self) -> None:
+        """Makes this equal to a new stream."""
+        self._received_samples = self._concealed_samples = self._gap_count = 0
+        self._dtype: np.dtype[Any] | None = None
+        self._forget_audio()
+
+    def process(self, audio: Samples, out: Samples | None = None) -> Samples:
+        """Takes received audio (1-D int16, or floats within about +-1), and returns as many samples of its type."""
+        check_samples(audio)
+        length = len(audio)
+        if out is None:
+            out = np.empty(length, audio.dtype)
+        else:
+            check_out(out, length, audio.dtype)
+        self._dtype = audio.dtype
+        self._received_samples += length
+        if length <= _BLOCK_SAMPLES:
+            self._receive(audio, out)
+        else:
+            audio = audio.copy() if np.may_share_memory(audio, out) else audio
+            for start in range(0, length, _BLOCK_SAMPLES):
+                self._receive(audio[start : start + _BLOCK_SAMPLES], out[start : start + _BLOCK_SAMPLES])
+        return out
+
+    def conceal(
+        self, n: int | np.integer[Any], out: Samples | None = None, next_packet: Samples | None = None
+    ) -> Samples:
+        """Returns `n` samples in place of lost ones, of the type last seen.
+
+        Pass `next_packet` if the audio right after these `n` samples has arrived already: the gap is then concealed
+        from both sides, with no added delay. Hand that packet to `process` afterwards, as usual.
+        """
+        n = operator.index(n)
+        if next_packet is not None:
+            check_samples(next_packet, "next_packet")
+        if out is None:
+            check_length(n, self._sample_rate, "conceal")
+            out = np.empty(n, np.float32 if self._dtype is None else self._dtype)
+        else:
+            check_out(out, n, self._dtype)
+        if n == 0:
+            return out
+        self._concealed_samples += n
+        gap = self._open_gap()
+        gap.end += n
+        if next_packet is not None and len(next_packet):
+            gap.next_packet = as_float32(next_packet[: self._synthesizer.history_samples]) * INT16_SCALE
+        elif not self._delay and n <= _BLOCK_SAMPLES and len(self._gaps) == 1:
+            # The common case, without the bookkeeping that look-ahead needs.
+            position = self._written - gap.start
+            if position == 0:
+                self._begin(gap)
+            concealed = gap.forward.read(position, position + n)
+            self._append(n)[:] = concealed
+            self._rendered = self._written
+            _hand_out(concealed, out)
+            return out
+        for start in range(0, n, _BLOCK_SAMPLES):
+            block = out[start : start + _BLOCK_SAMPLES]
+            self._append(len(block))
+            self._emit(block)
+        return out
+
+    def flush(self) -> Samples:
+        """Returns the `delay_samples` that look-ahead still holds back. Audio after that starts afresh."""
+        out = np.empty(self._delay, np.float32 if self._dtype is None else self._dtype)
+        if self._delay:
+            self._emit(out)
+            self._forget_audio()
+        return out
+
+    def _forget_audio(self) -> None:
+        # float64, on the int16 scale, holds every sample type exactly. Positions count from the first sample, and the
+        # buffer starts at _origin.
+        self._buffer = np.zeros(self._kept + _BLOCK_SAMPLES)
+        self._origin = -self._kept
+        self._has_floats = False  # which may lie beyond int16's range
+        self._written = 0
+        self._rendered = -self._delay
+        self._gaps: deque[Gap] = deque()
+        self._overhang: Floats | None = None
+        self._overhang_start = 0
+        self._follower = self._synthesizer.new_follower()
+
+    def _span(self, start: int, stop: int) -> Floats:
+        return self._buffer[start - self._origin : stop - self._origin]
+
+    def _append(self, length: int) -> Floats:
+        start = self._written - self._origin
+        if start + length > len(self._buffer):
+            self._buffer[: self._kept] = self._buffer[start - self._kept : start]
+            self._origin, start = self._written - self._kept, self._kept
+        self._written += length
+        return self._buffer[start : start + length]
+
+    def _open_gap(self) -> Gap:
+        gaps = self._gaps
+        if not gaps or gaps[-1].end != self._written:
+            self._gap_count += 1
+        elif gaps[-1].next_packet is None:  # Otherwise it has been closed, even though that packet never came.
+            return gaps[-1]
+        gaps.append(Gap(self._written, self._synthesizer))
+        return gaps[-1]
+
+    def _receive(self, audio: Samples, out: Samples) -> None:
+        stored = self._append(len(audio))
+        stored[:] = audio
+        if audio.dtype != INT16:
+            stored *= INT16_SCALE
+            self._has_floats = True
+        if self._delay or self._gaps or self._overhang is not None:
+            self._emit(out)
+            return
+        if self._follower:
+            self._follower.hear(stored)
+        self._rendered = self._written
+        out[:] = audio
+
+    def _emit(self, out: Samples) -> None:
+        """Finishes the next `len(out)` samples in the buffer, and hands them out."""
+        start = self._rendered
+        until = start + len(out)
+        while self._rendered < until:
+            gap = self._gaps[0] if self._gaps else None
+            if gap is None or self._rendered < gap.start:
+                self._render_received(min(until, gap.start) if gap else until)
+            elif self._rendered < gap.end:
+                self._render_lost(gap, min(until, gap.end))
+            else:
+                self._close(gap)
+        finished = self._span(start, until)
+        if self._has_floats and out.dtype == INT16:
+            finished = finished.copy()
+            saturate(finished)
+        _hand_out(finished, out)
+
+    def _render_received(self, stop: int) -> None:
+        received = self._span(self._rendered, stop)
+        if self._follower:
+            self._follower.hear(received[max(-self._rendered, 0) :])
+        if self._overhang is not None:
+            done = self._rendered - self._overhang_start
+            concealed = self._overhang[done : done + len(received)]
+            blended = received[: len(concealed)]
+            blended -= concealed
+            blended *= self._synthesizer.cross_fade[done : done + len(concealed)]
+            blended += concealed
+            if self._has_floats:
+                saturate(blended)
+            if done + len(concealed) == len(self._overhang):
+                self._overhang = None
+        self._rendered = stop
+
+    def _begin(self, gap: Gap) -> None:
+        self._overhang = None
+        gap.past = self._span(gap.start - self._synthesizer.history_samples, gap.start).astype(np.float32)
+        gap.forward = self._synthesizer.continuation(gap.past, self._follower)
+
+    def _render_lost(self, gap: Gap, stop: int) -> None:
+        position = self._rendered
+        if position == gap.start:
+            self._begin(gap)
+        if self._delay or gap.next_packet is not None:
+            if gap.revision_due(position, self._delay) == position:
+                gap.revise(position, self._future(gap, position) if gap.next_packet is None else gap.next_packet)
+            stop = min(stop, gap.revision_due(position, self._delay))
+        self._span(position, stop)[:] = gap.read(position, stop)
+        self._rendered = stop
+
+    def _future(self, gap: Gap, position: int) -> Floats:
+        """The audio after `gap` that has arrived when `position` is due, even if fed one sample at a time."""
+        arrived = min(position + self._delay + 1, self._gaps[1].start if len(self._gaps) > 1 else self._written)
+        return self._span(gap.end, arrived)
+
+    def _close(self, gap: Gap) -> None:
+        self._gaps.popleft()
+        self._overhang, self._overhang_start = gap.overhang(), gap.end
+        if self._follower:
+            self._follower.skip(gap.end - gap.start)
+
+
+def _hand_out(samples: Floats, out: Samples) -> None:
+    out[:] = np.rint(samples) if out.dtype == INT16 else samples * (1 / INT16_SCALE)

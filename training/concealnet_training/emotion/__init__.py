@@ -1,0 +1,1 @@
+"""Trains emotion models, and fits personal profiles."""

@@ -1,0 +1,1 @@
+"""The concealers' objectives, and the examples that they learn from."""
