@@ -7,7 +7,7 @@ from concealnet_apps.listen.sinks import file_sink
 
 RECORD_AND_DIE = """
 import os, sys, numpy, pathlib
-from concealnet_data.live.sinks import file_sink
+from concealnet_apps.listen.sinks import file_sink
 with file_sink(pathlib.Path(sys.argv[1]), False) as sink, sink(8000) as consume:
     consume(numpy.full(8000, int(sys.argv[2]), numpy.int16), None)
     os._exit(9)
