@@ -1,5 +1,5 @@
 """A personal profile's acoustic features."""
 
-from .extractor import BLOCK_SAMPLES, NAMES, Describer
+from .extractor import BLOCK_SAMPLES, NAMES, DescriptorExtractor
 
-__all__ = ["BLOCK_SAMPLES", "NAMES", "Describer"]
+__all__ = ["BLOCK_SAMPLES", "NAMES", "DescriptorExtractor"]

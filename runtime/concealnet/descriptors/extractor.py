@@ -27,7 +27,7 @@ VOICED = NAMES.index("voiced")
 
 _HERTZ = np.fft.rfftfreq(SPECTRUM_WINDOW, 1 / MODEL_RATE)
 _FLOOR = 1e-10
-_USUAL_VOICE = (30.0, 0.01, 0.8, 10.0, 3.0, 500.0, 1500.0, 2500.0)  # stands in until the first voiced frame
+_TYPICAL_VOICE = (30.0, 0.01, 0.8, 10.0, 3.0, 500.0, 1500.0, 2500.0)  # stands in until the first voiced frame
 
 
 def _band(low_hz: float, high_hz: float) -> slice:
@@ -52,7 +52,7 @@ def _decibels(power: Floats) -> Floats:
 
 
 def spectral_descriptors(frames: Floats) -> Floats:
-    """[1 + frames, 512] -> [frames, SPECTRAL_NAMES]. The first frame serves only the second one's flux."""
+    """[1 + frames, 512] -> [frames, SPECTRAL_NAMES]. The first frame is needed only for the spectral flux."""
     mels, cosines, slopes = _tables()
     magnitude = np.abs(np.fft.rfft(frames * hann(SPECTRUM_WINDOW)))
     shape = magnitude / (np.linalg.norm(magnitude, axis=1, keepdims=True) + _FLOOR)
@@ -69,16 +69,16 @@ def spectral_descriptors(frames: Floats) -> Floats:
     return np.column_stack(columns)
 
 
-class Describer:
+class DescriptorExtractor:
     """One stream's descriptors. Each call takes the next block, of 6,400 samples at 16 kHz."""
 
     def __init__(self) -> None:
         self._earlier: Floats | None = None
         self._voicing = Voicing()
-        self._means = np.concatenate([np.zeros(VOICED + 1), _USUAL_VOICE])
+        self._means = np.concatenate([np.zeros(VOICED + 1), _TYPICAL_VOICE])
 
     def frames(self, block: Floats) -> Floats:
-        """[20, NAMES], of windows of 60 ms that end 20 ms apart. NaN where only a voice has a value."""
+        """[20, NAMES], of windows of 60 ms that end 20 ms apart. An unvoiced frame's VOICED_NAMES are NaN."""
         margin = (VOICE_WINDOW - SPECTRUM_WINDOW) // 2
         earlier = block[VOICE_WINDOW:0:-1] if self._earlier is None else self._earlier
         audio = np.concatenate([earlier, block], dtype=np.float64)

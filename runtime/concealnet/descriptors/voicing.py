@@ -1,4 +1,4 @@
-"""What only a voiced sound has: pitch, its steadiness, harmonicity and formants."""
+"""Descriptors of voiced frames: pitch, jitter, shimmer, harmonicity and formants."""
 
 from collections import deque
 from functools import cache
@@ -27,10 +27,11 @@ _VOICING_THRESHOLD = 0.45
 _OCTAVE_COST = 0.03
 _HUM_THRESHOLD = 0.85  # for frames that do not stand out from the background
 _ABOVE_BACKGROUND = 6.0
-_BACKGROUND_CALLS = 12
+_BACKGROUND_BLOCKS = 12
 _SILENT_POWER = 1e-9
 _CYCLE_SEARCH = np.arange(-8, 9)
 _FORMANT_WINDOW, _FORMANT_CEILING_HZ, _FORMANT_ORDER = 640, 5500, 10
+_PRE_EMPHASIS = 0.97
 
 
 def _peak(values: Floats, index: NDArray[np.intp]) -> tuple[Floats, Floats]:
@@ -87,7 +88,7 @@ def _perturbation(frames: Floats, periods: Floats) -> tuple[Floats, Floats, Floa
 def _formant_correlator() -> Floats:
     """From a power spectrum to the pre-emphasised autocorrelation that it would have at twice the ceiling's rate."""
     angles = np.pi * np.arange(0, _FORMANT_CEILING_HZ, MODEL_RATE / _FORMANT_WINDOW) / _FORMANT_CEILING_HZ
-    emphasis = np.abs(1 - 0.97 * np.exp(1j * angles)) ** 2
+    emphasis = np.abs(1 - _PRE_EMPHASIS * np.exp(1j * angles)) ** 2
     return np.asarray(emphasis[:, None] * np.cos(np.outer(angles, np.arange(_FORMANT_ORDER + 1))))
 
 
@@ -105,10 +106,10 @@ def _formants(frames: Floats) -> Floats:
 
 
 class Voicing:
-    """Remembers how much periodic sound the background has, because hum and rumble pass for a pitch."""
+    """Tracks the background's periodic power, so that hum and rumble are not taken for a voice."""
 
     def __init__(self) -> None:
-        self._quiet_ends: deque[float] = deque(maxlen=_BACKGROUND_CALLS)
+        self._background: deque[float] = deque(maxlen=_BACKGROUND_BLOCKS)
 
     def describe(self, frames: Floats) -> Floats:
         """[frames, 960] -> [frames, VOICED_NAMES], which are NaN for an unvoiced frame."""
@@ -116,8 +117,8 @@ class Voicing:
         power = np.abs(np.fft.rfft(frames * hann(VOICE_WINDOW), _FFT)) ** 2
         periods, strengths = _periods(power)
         periodic_power = power.sum(axis=1) * np.maximum(strengths, 0)
-        self._quiet_ends.append(float(np.sort(periodic_power)[len(frames) // 10]))
-        stands_out = periodic_power > min(self._quiet_ends) * _ABOVE_BACKGROUND
+        self._background.append(float(np.sort(periodic_power)[len(frames) // 10]))
+        stands_out = periodic_power > min(self._background) * _ABOVE_BACKGROUND
         voiced = strengths > np.where(stands_out, _VOICING_THRESHOLD, _HUM_THRESHOLD)
         described = np.full((len(frames), len(VOICED_NAMES)), np.nan)
         if voiced.any():

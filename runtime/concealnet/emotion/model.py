@@ -9,20 +9,20 @@ from ..dsp.pcm import MODEL_RATE, Floats, Samples, check_rate
 from ..nn.backends import Engine
 from ..nn.model import Model
 from ..plc.stream import Stream
-from .cells.layers import STEP_SAMPLES
+from .cells.layers import SPEECH_THRESHOLD, STEP_SAMPLES
 from .tracker import Estimator, JoinedStream, Reading, Tracker
 
 
-class Listener:
-    """Steps an emotion cell's entry point."""
+class EmotionEstimator:
+    """Runs an emotion cell step by step, and holds its state."""
 
     def __init__(self, engine: Engine, entry: str = "step") -> None:
         self._run = engine.run[entry]
         self._state = engine.initial_state(entry)
 
-    def hear(self, audio: Floats) -> tuple[bool, list[Floats]]:
+    def update(self, audio: Floats) -> tuple[bool, list[Floats]]:
         emotion, speech, *self._state = self._run(audio[None], *self._state)
-        return bool(speech[0, 0] > 0.5), [emotion[0]]
+        return bool(speech[0, 0] > SPEECH_THRESHOLD), [emotion[0]]
 
     def finish(self) -> list[Floats]:
         return []
@@ -41,14 +41,14 @@ class EmotionModel(Model):
         return 0.0
 
     def estimator(self) -> Estimator:
-        return Listener(self.engine)
+        return EmotionEstimator(self.engine)
 
     def stream(self, sample_rate: int = MODEL_RATE) -> Tracker:
         """A new call."""
         return Tracker(self, check_rate(sample_rate))
 
     def join(self, stream: Stream) -> JoinedStream:
-        """Listens to what a concealer's new `stream` puts out. Feed the result in place of `stream`."""
+        """Tracks the output of a concealer's new `stream`. Feed the result in place of `stream`."""
         return JoinedStream(stream, self.stream(stream.sample_rate))
 
     def track(

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..descriptors.extractor import BLOCK_SAMPLES, NAMES, VOICED, Describer
+from ..descriptors.extractor import BLOCK_SAMPLES, NAMES, VOICED, DescriptorExtractor
 from ..dsp.pcm import MODEL_RATE, Floats
 from ..errors import InputError, ModelError
 from ..nn.backends import Engine
 from .cells.layers import DIMENSIONS, STEP_SAMPLES
-from .model import EmotionModel, Listener
+from .model import EmotionEstimator, EmotionModel
 from .tracker import Estimator
 
 BLOCK_SECONDS = BLOCK_SAMPLES / MODEL_RATE
@@ -18,23 +18,23 @@ _SPEECH_VOICED_SHARE = 0.2
 
 
 class BlockFeatures:
-    """A stream's descriptors, block by block. With a `listener`, its latest reading of speech follows them."""
+    """A stream's descriptors, block by block. With an `estimator`, its latest reading of speech is appended."""
 
-    def __init__(self, listener: Listener | None) -> None:
-        self.names = (*NAMES, *(f"model_{name}" for name in DIMENSIONS if listener))
-        self._describer = Describer()
-        self._listener = listener
-        self._heard: Floats = np.zeros(len(self.names) - len(NAMES))
+    def __init__(self, estimator: EmotionEstimator | None) -> None:
+        self.names = (*NAMES, *(f"model_{name}" for name in DIMENSIONS if estimator))
+        self._extractor = DescriptorExtractor()
+        self._estimator = estimator
+        self._latest_reading: Floats = np.zeros(len(self.names) - len(NAMES))
 
-    def hear(self, block: Floats) -> tuple[bool, Floats]:
+    def update(self, block: Floats) -> tuple[bool, Floats]:
         """[6400] -> whether it is speech, and [names]."""
-        described = self._describer.means(block)
-        speech = bool(described[VOICED] >= _SPEECH_VOICED_SHARE)
-        if self._listener:
-            steps = [self._listener.hear(step) for step in block.reshape(-1, STEP_SAMPLES)]
+        descriptors = self._extractor.means(block)
+        speech = bool(descriptors[VOICED] >= _SPEECH_VOICED_SHARE)
+        if self._estimator:
+            steps = [self._estimator.update(step) for step in block.reshape(-1, STEP_SAMPLES)]
             spoken = [estimates[0] for is_speech, estimates in steps if is_speech]
-            speech, self._heard = bool(spoken), np.mean(spoken, axis=0) if spoken else self._heard
-        return speech, np.concatenate([described, self._heard], dtype=np.float32)
+            speech, self._latest_reading = bool(spoken), np.mean(spoken, axis=0) if spoken else self._latest_reading
+        return speech, np.concatenate([descriptors, self._latest_reading], dtype=np.float32)
 
 
 class _Regression:
@@ -45,16 +45,16 @@ class _Regression:
         self._delay, self._steps = delay_steps, 0
         self._recent: deque[Floats] = deque(maxlen=delay_steps)
 
-    def take(self, features: Floats) -> list[Floats]:
+    def update(self, features: Floats) -> list[Floats]:
         emotion, *self._state = self._run(features[None], *self._state)
         self._recent.append(features)
         self._steps += 1
         return [emotion[0]] if self._steps > self._delay else []
 
     def finish(self) -> list[Floats]:
-        """The future that the last estimates wait for is taken to be like the recent past."""
-        usual = [np.mean(self._recent, axis=0)] * self._delay if self._recent else []
-        return [estimate for features in usual for estimate in self.take(features)]
+        """Flushes the delayed estimates, by padding the stream with the mean of its last features."""
+        padding = [np.mean(self._recent, axis=0)] * self._delay if self._recent else []
+        return [estimate for features in padding for estimate in self.update(features)]
 
 
 @dataclass(frozen=True)
@@ -62,9 +62,9 @@ class _LiveEstimator:
     features: BlockFeatures
     regression: _Regression
 
-    def hear(self, audio: Floats) -> tuple[bool, list[Floats]]:
-        speech, features = self.features.hear(audio)
-        return speech, self.regression.take(features)
+    def update(self, audio: Floats) -> tuple[bool, list[Floats]]:
+        speech, features = self.features.update(audio)
+        return speech, self.regression.update(features)
 
     def finish(self) -> list[Floats]:
         return self.regression.finish()
@@ -95,7 +95,7 @@ class Profile(EmotionModel):
                 "this profile was fitted on imported features, so it cannot listen to audio; "
                 "give `concealnet profile apply` a file of the same features"
             )
-        features = BlockFeatures(Listener(self.engine, "listen") if "listen" in self.engine.run else None)
+        features = BlockFeatures(EmotionEstimator(self.engine, "listen") if "listen" in self.engine.run else None)
         if features.names != self.feature_names:
             raise ModelError("this profile was fitted on features that this release does not compute; fit it again")
         return _LiveEstimator(features, self._regression())
@@ -106,7 +106,7 @@ class Profile(EmotionModel):
         if features.ndim != 2 or features.shape[1] != len(self.feature_names) or not np.isfinite(features).all():
             raise InputError(f"features must be finite, and of shape [blocks, {len(self.feature_names)}]")
         regression = self._regression()
-        estimates = [estimate for row in features for estimate in regression.take(row)] + regression.finish()
+        estimates = [estimate for row in features for estimate in regression.update(row)] + regression.finish()
         return np.array(estimates).clip(-1, 1).reshape(-1, len(DIMENSIONS))
 
     def _regression(self) -> _Regression:

@@ -33,11 +33,11 @@ class Reading:
 class Estimator(Protocol):
     """A model's state in one call. It gives one (arousal, valence) for each step, possibly some steps late."""
 
-    def hear(self, audio: Floats) -> tuple[bool, list[Floats]]:
+    def update(self, audio: Floats) -> tuple[bool, list[Floats]]:
         """Takes one step at the model's rate. Returns whether it is speech, and the estimates that are now due."""
 
     def finish(self) -> list[Floats]:
-        """The estimates that are still owed."""
+        """The estimates that the delay still holds back."""
 
 
 class EstimatorSource(Protocol):
@@ -55,7 +55,7 @@ class Tracker:
         self._model = model
         self._sample_rate = sample_rate
         self._resampler = resampler(sample_rate, MODEL_RATE) if sample_rate != MODEL_RATE else None
-        # Both of the resampler's margins lie in the past, so that a reading is due the moment its step is complete.
+        # The resampler's whole window is kept in the past, so a reading need not wait for the next step's samples.
         self._kept = 2 * self._resampler.margin if self._resampler else 0
         self._step = model.step_samples * sample_rate // MODEL_RATE
         self.reset()
@@ -110,11 +110,11 @@ class Tracker:
 
     def _finish_step(self) -> list[Reading]:
         audio = self._resampler.convert(self._buffer) if self._resampler else self._buffer
-        speech, estimates = self._estimator.hear(audio)
+        speech, estimates = self._estimator.update(audio)
         self._steps += 1
         time = self._steps * self._step / self._sample_rate
-        audible = float(audio.dot(audio)) / len(audio) - float(audio.sum() / len(audio)) ** 2 > SILENCE_RMS**2
-        self._waiting.append((time, speech and audible, self._synthesized / self._step))
+        variance = float(audio.dot(audio)) / len(audio) - float(audio.sum() / len(audio)) ** 2
+        self._waiting.append((time, speech and variance > SILENCE_RMS**2, self._synthesized / self._step))
         self._buffer[: self._kept] = self._buffer[self._step :]
         self._filled = self._synthesized = 0
         return self._readings(estimates)
@@ -129,7 +129,7 @@ class Tracker:
 
 
 class JoinedStream:
-    """A concealer's stream whose output a tracker hears. Each call returns the audio, and the readings that are due."""
+    """A concealer's stream that feeds a tracker. Each call returns the audio, and the readings that are due."""
 
     def __init__(self, stream: Stream, tracker: Tracker) -> None:
         self.stream = stream
@@ -137,15 +137,15 @@ class JoinedStream:
         self._start()
 
     def process(self, audio: Samples, out: Samples | None = None) -> tuple[Samples, list[Reading]]:
-        return self._heard(self.stream.process(audio, out), lost=False)
+        return self._tracked(self.stream.process(audio, out), lost=False)
 
     def conceal(
         self, n: int, out: Samples | None = None, next_packet: Samples | None = None
     ) -> tuple[Samples, list[Reading]]:
-        return self._heard(self.stream.conceal(n, out, next_packet), lost=True)
+        return self._tracked(self.stream.conceal(n, out, next_packet), lost=True)
 
     def flush(self) -> tuple[Samples, list[Reading]]:
-        tail, readings = self._heard(self.stream.flush(), lost=False)
+        tail, readings = self._tracked(self.stream.flush(), lost=False)
         self._start()
         return tail, readings + self._tracker.flush()
 
@@ -157,7 +157,7 @@ class JoinedStream:
     def _start(self) -> None:
         self._unplayed = np.zeros(0, bool)  # the loss flags of the audio that look-ahead holds back
 
-    def _heard(self, output: Samples, lost: bool) -> tuple[Samples, list[Reading]]:
+    def _tracked(self, output: Samples, lost: bool) -> tuple[Samples, list[Reading]]:
         flags = np.concatenate([self._unplayed, np.full(len(output), lost)])
         played = max(len(flags) - self.stream.delay_samples, 0)
         self._unplayed = flags[played:]

@@ -5,7 +5,7 @@ import pytest
 from parselmouth.praat import call
 from scipy.signal import lfilter
 
-from concealnet.descriptors.extractor import BLOCK_SAMPLES, NAMES, Describer
+from concealnet.descriptors.extractor import BLOCK_SAMPLES, NAMES, DescriptorExtractor
 from concealnet.dsp.spectra import hann
 from concealnet_data.audio.reading import bundled_speech
 
@@ -14,8 +14,8 @@ CENTRES = (np.arange(300) * 320 - 160) / 16000
 
 
 def described(audio):
-    describer = Describer()
-    frames = np.concatenate([describer.frames(block) for block in audio.reshape(-1, BLOCK_SAMPLES)])
+    extractor = DescriptorExtractor()
+    frames = np.concatenate([extractor.frames(block) for block in audio.reshape(-1, BLOCK_SAMPLES)])
     return dict(zip(NAMES, frames.T, strict=True))
 
 
@@ -79,6 +79,6 @@ def test_spectral_descriptors_follow_level_and_tilt(ours):
 
 @pytest.mark.parametrize("value", [0, 0.5, 1e-30])
 def test_silence_gives_finite_unvoiced_blocks(value):
-    means = Describer().means(np.full(BLOCK_SAMPLES, value, np.float32))
+    means = DescriptorExtractor().means(np.full(BLOCK_SAMPLES, value, np.float32))
     assert np.isfinite(means).all()
     assert means[NAMES.index("voiced")] == 0

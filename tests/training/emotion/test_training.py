@@ -46,9 +46,9 @@ def test_what_training_unrolls_is_what_streams(name):
     weights = {key: rng.normal(0, shape[0] ** -0.5 / 2, shape).astype("f") for key, shape in cell.weights.items()}
     batch = np.stack([SPEECH[::-1], SPEECH])
     front, rest = (
-        [np.zeros((2, *shape), "f") for shape in one.values()] for one in (cell.front_state, cell.network_state)
+        [np.zeros((2, *shape), "f") for shape in one.values()] for one in (cell.front_end_state, cell.network_state)
     )
-    whole, _ = cell.network(NUMPY, weights, cell.front(NUMPY, batch, front)[0], rest, no_dropout)
+    whole, _ = cell.network(NUMPY, weights, cell.front_end(NUMPY, batch, front)[0], rest, no_dropout)
     streamed = estimates(EmotionModel({}, numpy_engine(cell, weights)), SPEECH)
     assert streamed.std(axis=0).min() > 1e-4
     np.testing.assert_allclose(streamed, whole[1, :, :2].clip(-1, 1), atol=2e-5)

@@ -7,7 +7,7 @@ from itertools import count
 import numpy as np
 import tensorflow as tf
 
-from concealnet.emotion.cells.layers import ListeningCell, no_dropout
+from concealnet.emotion.cells.layers import EmotionCell, no_dropout
 from concealnet.errors import InputError
 from concealnet.nn.cell import Weights
 from concealnet.nn.ops import Array
@@ -64,7 +64,7 @@ def build(
     microphone. `class_weight` adds the task of naming the heard and the acted emotion, where a corpus has them.
     """
     cell, data, size = setup.cell, setup.data, setup.stage.batch_size
-    assert isinstance(cell, ListeningCell)
+    assert isinstance(cell, EmotionCell)
     if class_weight and cell.weights["output.bias"] != (2 + 2 * len(EMOTION_POINTS),):
         raise InputError(f"recipe {setup.recipe.name}: class_weight needs classes = {2 * len(EMOTION_POINTS)}")
     clips = {split: rated_clips(data.corpus, split) for split in ("train", "valid")}

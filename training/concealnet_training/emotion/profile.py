@@ -13,7 +13,7 @@ from concealnet.dsp.concordance import ccc
 from concealnet.dsp.pcm import MODEL_RATE, Floats
 from concealnet.emotion.cells.layers import DIMENSIONS, prefixed
 from concealnet.emotion.cells.profile import EMOTION
-from concealnet.emotion.model import Listener
+from concealnet.emotion.model import EmotionEstimator
 from concealnet.emotion.profile import BLOCK_SECONDS, BlockFeatures
 from concealnet.errors import InputError
 from concealnet.nn.backends import numpy_engine
@@ -61,11 +61,11 @@ class ProfileSummary:
 
 def audio_features(audio: Floats, emotion: ModelFolder | None = None) -> tuple[FeatureBlocks, int]:
     """What a profile's stream computes from `audio` at 16 kHz, and how many of the blocks are speech."""
-    features = BlockFeatures(Listener(numpy_engine(emotion.cell, emotion.weights())) if emotion else None)
+    features = BlockFeatures(EmotionEstimator(numpy_engine(emotion.cell, emotion.weights())) if emotion else None)
     blocks = audio[: len(audio) - len(audio) % BLOCK_SAMPLES].reshape(-1, BLOCK_SAMPLES)
-    heard = [features.hear(block) for block in blocks]
-    values = np.array([row for _, row in heard], np.float64).reshape(-1, len(features.names))
-    return FeatureBlocks(features.names, values), sum(speech for speech, _ in heard)
+    updates = [features.update(block) for block in blocks]
+    values = np.array([row for _, row in updates], np.float64).reshape(-1, len(features.names))
+    return FeatureBlocks(features.names, values), sum(speech for speech, _ in updates)
 
 
 def fixed_lag_weights(pepm: Pepm, delay_steps: int) -> Weights:

@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from concealnet.dsp.pcm import MODEL_RATE, Floats
-from concealnet.emotion.cells.layers import STEP_SAMPLES, ListeningCell
+from concealnet.emotion.cells.layers import STEP_SAMPLES, EmotionCell
 from concealnet.nn.ops import NUMPY, Array
 from concealnet_data.audio.reading import read_mono
 from concealnet_data.corpora.ratings import EMOTION_POINTS, RatedClip
@@ -57,7 +57,7 @@ class RatedExamples:
     def __init__(
         self,
         clips: Sequence[RatedClip],
-        cell: ListeningCell,
+        cell: EmotionCell,
         steps: int,
         copies: int,
         augmentation: Augmentation,
@@ -123,11 +123,11 @@ class RatedExamples:
 
     def _features(self, audio: Audio, mid_call: bool) -> Floats:
         """`mid_call` starts from the state that such audio leaves behind, as all but a call's first words do."""
-        state = [np.zeros((1, *shape), np.float32) for shape in self._cell.front_state.values()]
+        state = [np.zeros((1, *shape), np.float32) for shape in self._cell.front_end_state.values()]
         if mid_call:
-            state = self._cell.front(NUMPY, audio[None, -_BLOCK_SAMPLES:], state)[1]
+            state = self._cell.front_end(NUMPY, audio[None, -_BLOCK_SAMPLES:], state)[1]
         blocks = []
         for start in range(0, len(audio), _BLOCK_SAMPLES):
-            features, state = self._cell.front(NUMPY, audio[None, start : start + _BLOCK_SAMPLES], state)
+            features, state = self._cell.front_end(NUMPY, audio[None, start : start + _BLOCK_SAMPLES], state)
             blocks.append(features[0])
         return np.concatenate(blocks).astype(np.float16).reshape(len(audio) // _SLICE_SAMPLES, -1, features.shape[-1])

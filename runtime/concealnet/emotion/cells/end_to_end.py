@@ -16,7 +16,7 @@ CONCEALER, EMOTION = "concealer_", "emotion_"  # prefixes of the two parts' weig
 def build(concealer: Mapping[str, Any], level_update: float, emotion_cell: str, emotion: Mapping[str, Any]) -> Cell:
     """`concealer` and `emotion` are the configurations of an `lstm` cell and of the emotion cell."""
     first, second = build_cell("lstm", concealer), build_cell(emotion_cell, emotion)
-    conceal, listen = first.entries["step"], second.entries["step"]
+    conceal, track = first.entries["step"], second.entries["step"]
 
     def step(ops: Ops, weights: Weights, audio: Array, mask: Array, power: Array, *state: Array) -> tuple[Array, ...]:
         """Eq. 3 to 6 on audio divided by its running level, as in a stream but with no fades."""
@@ -30,13 +30,13 @@ def build(concealer: Mapping[str, Any], level_update: float, emotion_cell: str, 
             )
             frames.append(frame + (1.0 - received) * predicted)
         concealed = ops.minimum(ops.maximum(ops.concat(frames), -1.0), 1.0)
-        heard = listen.function(ops, unprefixed(EMOTION, weights), concealed, *state[len(conceal.state) :])
-        return concealed, *heard[:2], power, *concealer_state, *heard[2:]
+        tracked = track.function(ops, unprefixed(EMOTION, weights), concealed, *state[len(conceal.state) :])
+        return concealed, *tracked[:2], power, *concealer_state, *tracked[2:]
 
     state = {
         "power": (1,),
         **{CONCEALER + name: conceal.inputs[name] for name in conceal.state},
-        **{EMOTION + name: listen.inputs[name] for name in listen.state},
+        **{EMOTION + name: track.inputs[name] for name in track.state},
     }
     forward = {name: shape for name, shape in first.weights.items() if name.startswith("forward.")}
     inputs = {"audio": (STEP_SAMPLES,), "mask": (STEP_SAMPLES,), **state}

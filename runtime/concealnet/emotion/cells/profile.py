@@ -14,12 +14,12 @@ _MAX_SCORE = 4.0
 
 
 def standard_scores(ops: Ops, features: Array, mean: Array, scale: Array) -> Array:
-    """Limited, so that a mute or a bang cannot ring on through the denoiser."""
+    """Clipped, because the denoiser would spread an outlier, such as a mute or a bang, over many readings."""
     return ops.minimum(ops.maximum((features - mean) / scale, -_MAX_SCORE), _MAX_SCORE)
 
 
 def step(ops: Ops, weights: Weights, features: Array, history: Array) -> tuple[Array, Array]:
-    """`filters` [steps, features, 2] holds the denoiser's response for each feature, moved back by that one's lag."""
+    """`filters` [steps, features, 2] holds each feature's denoising impulse response, shifted by that feature's lag."""
     recent = ops.concat([history, standard_scores(ops, features, weights["mean"], weights["scale"])])
     kernel = ops.reshape(weights["filters"] * weights["regression.kernel"], (-1, len(DIMENSIONS)))
     return recent @ kernel + weights["regression.bias"], recent[:, features.shape[-1] :]

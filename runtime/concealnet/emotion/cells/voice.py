@@ -7,7 +7,7 @@ import numpy as np
 
 from ...nn.cell import Cell, Shape, Weights, dense_shapes
 from ...nn.ops import Array, Ops
-from .layers import Dropout, causal_convolution, dense_rows, leaky_mean, listening_cell
+from .layers import Dropout, causal_convolution, dense_rows, leaky_mean, new_emotion_cell
 from .voice_features import FEATURES, STATE, voice_features
 
 _LAYERS = 4  # each halves the rate, from 80 frames a second to 5
@@ -25,13 +25,13 @@ def _step_means(ops: Ops, x: Array) -> Array:
 def network(
     ops: Ops, weights: Weights, x: Array, state: Sequence[Array], dropout: Dropout, decay: float
 ) -> tuple[Array, list[Array]]:
-    next_state, plain = [], _step_means(ops, ops.concat([x, x * x * 0.5 - 0.5]))
+    next_state, moments = [], _step_means(ops, ops.concat([x, (x * x - 1.0) * 0.5]))
     for layer in range(_LAYERS):
         x, earlier = causal_convolution(ops, weights, f"convolution{layer}", x, state[layer], _STRIDE)
         x = dropout(ops.relu(x)) if layer else ops.relu(x)
         next_state.append(earlier)
     speech = dense_rows(ops, weights, "speech.output", x)
-    memory, totals = leaky_mean(ops, ops.concat([x, plain]), ops.sigmoid(speech), state[_LAYERS], decay)
+    memory, totals = leaky_mean(ops, ops.concat([x, moments]), ops.sigmoid(speech), state[_LAYERS], decay)
     hidden = ops.relu(dense_rows(ops, weights, "dense", ops.concat([x, memory])))
     outputs = dense_rows(ops, weights, "output", hidden)
     return ops.concat([outputs[..., :2], speech, outputs[..., 2:]]), [*next_state, totals]
@@ -51,4 +51,4 @@ def build(channels: Sequence[int], dense_units: int, decay: float, classes: int 
     weights |= dense_shapes("dense", channels[-1] + remembered, dense_units)
     weights |= dense_shapes("output", dense_units, 2 + classes)
     state["memory"] = (remembered + 1,)
-    return listening_cell(weights, voice_features, partial(network, decay=decay), STATE, state)
+    return new_emotion_cell(weights, voice_features, partial(network, decay=decay), STATE, state)

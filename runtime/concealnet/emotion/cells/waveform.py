@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ...nn.cell import Cell, Shape, Weights, dense_shapes, lstm, lstm_shapes
 from ...nn.ops import Array, Ops
-from .layers import Dropout, causal_convolution, dense_rows, listening_cell
+from .layers import Dropout, causal_convolution, dense_rows, new_emotion_cell
 
 KERNELS = (27, 14, 3)
 POOLS = (40, 20, 4)
@@ -69,4 +69,4 @@ def build(channels: int, lstm_units: int, dense_units: int) -> Cell:
         weights |= lstm_shapes(f"lstm{layer}", lstm_units if layer else channels, lstm_units)
         state |= {f"hidden{layer}": (lstm_units,), f"memory{layer}": (lstm_units,)}
     weights |= dense_shapes("dense", lstm_units, dense_units) | dense_shapes("output", dense_units, 3)
-    return listening_cell(weights, _samples, network, {}, state)
+    return new_emotion_cell(weights, _samples, network, {}, state)
