@@ -7,7 +7,7 @@ from functools import cache
 import dpkt
 import numpy as np
 
-from concealnet.rtp import g711
+from concealnet.rtp.codecs import g711
 from concealnet_data.audio.reading import bundled_speech, resample
 
 PACKET = 160  # samples of 20 ms at 8 kHz

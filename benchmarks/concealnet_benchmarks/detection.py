@@ -8,10 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from concealnet.dsp.pcm import INT16_SCALE, store_as_pcm
+from concealnet.dsp.pcm import INT16_SCALE, Pcm, store_as_pcm
 from concealnet.plc.concealer import runs
-from concealnet.rtp import g711
-from concealnet.rtp.g711 import Pcm
+from concealnet.rtp.codecs import g711
 from concealnet_apps.repair.dropouts import with_dropouts
 from concealnet_data.audio.reading import read_mono
 from concealnet_data.corpora.corpus import Clip

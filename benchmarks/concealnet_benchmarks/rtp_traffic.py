@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from concealnet.rtp import PCMU, Receiver
-from concealnet.rtp.g711 import encode_ulaw
+from concealnet.rtp.codecs.g711 import encode_ulaw
 
 from .call import Call
 from .timing import Step

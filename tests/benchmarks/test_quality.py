@@ -6,7 +6,7 @@ import pytest
 import soundfile
 
 from concealnet.dsp.concordance import ccc
-from concealnet.rtp.g711 import decode_ulaw, encode_ulaw
+from concealnet.rtp.codecs.g711 import decode_ulaw, encode_ulaw
 from concealnet_benchmarks.conditions import Condition, all_conditions
 from concealnet_benchmarks.metrics import METRICS
 from concealnet_benchmarks.quality.speech import Line, Passage, choose_passages

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from concealnet.rtp.g711 import encode_ulaw
+from concealnet.rtp.codecs.g711 import encode_ulaw
 from concealnet_cli.main import build_parser
 from concealnet_data.audio.reading import bundled_speech
 

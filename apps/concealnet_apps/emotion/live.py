@@ -10,9 +10,9 @@ from typing import TextIO
 import numpy as np
 from numpy.typing import NDArray
 
+from concealnet.dsp.pcm import Pcm
 from concealnet.emotion.model import EmotionModel
 from concealnet.emotion.tracker import Reading
-from concealnet.rtp.g711 import Pcm
 
 from ..listen.sinks import Consumer, Sink
 from .formats import COLUMNS, as_json, cells

@@ -9,9 +9,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from concealnet.dsp.pcm import INT16_SCALE
+from concealnet.dsp.pcm import INT16_SCALE, Pcm
 from concealnet.errors import InputError
-from concealnet.rtp.g711 import Pcm
 from concealnet_data.audio.recording import Encoding
 from concealnet_data.audio.writing import audio_writer, encoding_for
 from concealnet_data.outputs import new_file, rescue_partial

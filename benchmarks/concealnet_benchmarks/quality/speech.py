@@ -12,7 +12,7 @@ import numpy as np
 
 from concealnet.dsp.pcm import MODEL_RATE
 from concealnet.errors import InputError
-from concealnet.rtp.g711 import decode_ulaw, encode_ulaw
+from concealnet.rtp.codecs.g711 import decode_ulaw, encode_ulaw
 from concealnet_data.audio.reading import read_mono, resample
 from concealnet_data.corpora.corpus import open_corpus
 from concealnet_data.simulation.degrade import TELEPHONE_RATE, open_surroundings

@@ -6,11 +6,10 @@ from functools import partial
 
 import numpy as np
 
-from concealnet.dsp.pcm import SAMPLE_RATES
+from concealnet.dsp.pcm import SAMPLE_RATES, Pcm
 from concealnet.errors import InputError
 from concealnet.rtp import PCMA, PCMU, Codec, l16
 from concealnet.rtp.codecs import Decoder
-from concealnet.rtp.g711 import Pcm
 
 PLAYABLE = "PCMU, PCMA, L16 and G722"
 _G722_RATE = 16000

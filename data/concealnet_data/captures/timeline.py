@@ -6,11 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from concealnet.dsp.pcm import INT16_SCALE
+from concealnet.dsp.pcm import INT16_SCALE, Pcm
 from concealnet.rtp import Codec
 from concealnet.rtp.codecs import Decoders, mixed_down
 from concealnet.rtp.converter import RateConverter
-from concealnet.rtp.g711 import Pcm
 from concealnet.rtp.packet import Packet, timestamp_step
 from concealnet.rtp.playout import ROUNDING_MS
 from concealnet.rtp.sequence import MAX_MISORDER, SequenceCounter

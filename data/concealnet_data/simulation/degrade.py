@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from concealnet.dsp.pcm import MODEL_RATE, as_float32, store_as_pcm
 from concealnet.plc.predictors import level_of
-from concealnet.rtp.g711 import decode_ulaw, encode_ulaw
+from concealnet.rtp.codecs.g711 import decode_ulaw, encode_ulaw
 
 from ..audio.reading import read_mono, resample
 from ..corpora.corpus import MANIFEST_FILE, Clip, open_corpus

@@ -9,6 +9,7 @@ from ..errors import InputError
 
 Samples = NDArray[Any]
 Floats = NDArray[np.floating[Any]]
+Pcm = NDArray[np.int16]
 
 MODEL_RATE = 16000
 SAMPLE_RATES = (8000, 11025, 12000, 16000, 22050, 24000, 32000, 44100, 48000, 88200, 96000, 176400, 192000)

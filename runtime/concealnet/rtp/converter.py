@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from ..dsp.pcm import as_float32, store_as_pcm
+from ..dsp.pcm import Pcm, as_float32, store_as_pcm
 from ..dsp.resampling import resampler
-from .g711 import Pcm
 
 
 class RateConverter:

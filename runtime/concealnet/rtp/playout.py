@@ -4,12 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..dsp.pcm import MODEL_RATE, store_as_pcm
+from ..dsp.pcm import MODEL_RATE, Pcm, store_as_pcm
 from ..plc.settings import REACH_SAMPLES
 from ..plc.stream import Stream
 from .buffer import JitterBuffer, Queued, Signal
 from .codecs import Decoders, mixed_down
-from .g711 import Pcm
 
 ROUNDING_MS = 2  # senders that resample get timestamps wrong by less than this
 _FADED_MS = 500  # a concealment is silent by then

@@ -9,13 +9,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ..dsp.pcm import check_length, check_rate
+from ..dsp.pcm import Pcm, check_length, check_rate
 from ..errors import InputError
 from ..loading import load
 from ..plc.concealer import Concealer
 from .codecs import STATIC_CODECS, Codec
 from .converter import RateConverter
-from .g711 import Pcm
 from .packet import COMFORT_NOISE, EVENT_BYTES, Packet, is_rtcp, parse
 from .playout import Piece, Playout
 from .senders import Successors

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from concealnet.rtp import g711
+from concealnet.rtp.codecs import g711
 from concealnet_apps.repair.dropouts import with_dropouts
 from concealnet_data.audio.reading import bundled_speech
 from concealnet_data.simulation.markov import MarkovLoss

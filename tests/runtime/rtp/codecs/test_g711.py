@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from concealnet.rtp import g711
+from concealnet.rtp.codecs import g711
 
 LAWS = [("ULAW", g711.encode_ulaw, g711.decode_ulaw), ("ALAW", g711.encode_alaw, g711.decode_alaw)]
 CODES = bytes(range(256))

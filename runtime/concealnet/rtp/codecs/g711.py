@@ -6,7 +6,8 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-Pcm = NDArray[np.int16]
+from ...dsp.pcm import Pcm
+
 _ULAW_BIAS = 132
 
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..dsp.pcm import check_rate
-from ..errors import InputError
-from .g711 import Pcm, decode_alaw, decode_ulaw
+from ...dsp.pcm import Pcm, check_rate
+from ...errors import InputError
+from .g711 import decode_alaw, decode_ulaw
 
 Decoder = Callable[[bytes], Pcm]
 
