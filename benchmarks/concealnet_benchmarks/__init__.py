@@ -1,1 +1,1 @@
-"""Latency and quality, measured beside the peers."""
+"""Benchmarks, a folder for each. They share `harness`, and compare with `peers`."""

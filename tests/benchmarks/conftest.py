@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from concealnet_benchmarks.call import Call, as_pcm
+from concealnet_benchmarks.harness.call import Call, as_pcm
 from concealnet_data.audio.reading import bundled_speech
 
 

@@ -12,7 +12,7 @@ import pytest
 
 import concealnet
 from concealnet.plc.concealer import runs
-from concealnet_benchmarks.call import as_pcm
+from concealnet_benchmarks.harness.call import as_pcm
 from concealnet_cli.main import main
 from concealnet_data.audio.reading import bundled_speech, resample
 from debian_roots import need, unpacked

@@ -7,7 +7,7 @@ import pytest
 
 import concealnet
 from concealnet.rtp.codecs.g711 import encode_ulaw
-from concealnet_benchmarks.machine import resident_megabytes
+from concealnet_benchmarks.harness.machine import resident_megabytes
 from concealnet_data.simulation.markov import MarkovLoss
 from rtp_calls import PACKET, as_ulaw, rtp, speech
 

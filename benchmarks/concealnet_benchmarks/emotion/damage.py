@@ -12,7 +12,7 @@ from concealnet_data.simulation.degrade import Surroundings, telephone
 from concealnet_data.simulation.markov import MarkovLoss
 from concealnet_data.tables.traces import Flags, packet_samples
 
-from ..baselines import linear_interpolation, zero_fill
+from ..peers.baselines import linear_interpolation, zero_fill
 
 Damage = Callable[[Samples, np.random.Generator], Samples]
 

@@ -18,7 +18,7 @@ from concealnet_data.corpora.corpus import MANIFEST_FILE, open_corpus
 from concealnet_data.corpora.ratings import RatedClip, as_acted, open_rated_corpus, rated_clips
 from concealnet_data.tables.labels import Doubles, Labels
 
-from ..machine import describe_machine
+from ..harness.machine import describe_machine
 from .damage import Damage
 from .speed import core_share, variants
 

@@ -11,7 +11,7 @@ from concealnet.loading import assemble
 from concealnet.nn.backends import BACKENDS, open_engine, precisions_in
 from concealnet.nn.folder import open_folder
 
-from ..timing import cpu_times_us
+from ..harness.timing import cpu_times_us
 
 _PACKET_SAMPLES = 320
 _TIMED_SAMPLES = 60 * MODEL_RATE

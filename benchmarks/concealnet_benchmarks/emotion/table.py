@@ -1,6 +1,6 @@
 """The emotion benchmark as text."""
 
-from ..text import aligned, figure
+from ..harness.tables import aligned, figure
 from .damage import CLEAN
 from .scores import ModelScores, Report, Score
 

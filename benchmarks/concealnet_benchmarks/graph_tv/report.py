@@ -12,8 +12,8 @@ from concealnet_data.corpora.constructed import PLANTED_LAG_SECONDS
 from concealnet_data.corpora.ratings import RatedClip
 from concealnet_data.tables.labels import Doubles
 
-from ..machine import describe_machine
-from ..text import aligned, figure
+from ..harness.machine import describe_machine
+from ..harness.tables import aligned, figure
 from .speed import ALPHA, DENSE_FRAMES, FIT_SECONDS, NEIGHBOURS, Speed, measure_speed
 from .trials import RAW, TRAINING_SHARES, Degradation, Trial, load_track, run_trial
 

@@ -1,6 +1,5 @@
 """What the denoiser, a fit and a profile's stream cost."""
 
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,11 +13,12 @@ from concealnet.dsp.pcm import MODEL_RATE
 from concealnet.emotion.cells.layers import DIMENSIONS
 from concealnet_data.simulation.degrade import Audio
 from concealnet_data.tables.delimited import write_table
-from concealnet_data.tables.labels import LABEL_SECONDS, Doubles, Labels
+from concealnet_data.tables.labels import LABEL_SECONDS, Labels
 from concealnet_training.emotion.profile import fit_profile
 from concealnet_training.graph_tv import denoise, graph_shift
 
 from ..emotion.speed import core_share
+from ..harness.timing import Stopwatch
 
 DENSE_FRAMES = 3000
 FIT_SECONDS = 300
@@ -38,9 +38,9 @@ class Speed:
 
 
 def _cpu_seconds(work: Callable[..., object], *arguments: object) -> float:
-    start = time.process_time()
-    work(*arguments)
-    return time.process_time() - start
+    with Stopwatch() as cpu:
+        work(*arguments)
+    return cpu.seconds
 
 
 def measure_speed(audio: Audio, labels: Labels) -> Speed:
@@ -48,8 +48,8 @@ def measure_speed(audio: Audio, labels: Labels) -> Speed:
     rng = np.random.default_rng(0)
     signal, variation = rng.standard_normal(DENSE_FRAMES), np.eye(DENSE_FRAMES) - graph_shift(DENSE_FRAMES, NEIGHBOURS)
     system = np.eye(DENSE_FRAMES) + ALPHA * variation.T @ variation
-    solved: list[Doubles] = []
-    dense = _cpu_seconds(lambda: solved.append(np.linalg.solve(system, signal)))
+    with Stopwatch() as dense:
+        solved = np.linalg.solve(system, signal)
     banded = {
         frames: min(_cpu_seconds(denoise, rng.standard_normal(frames), NEIGHBOURS, ALPHA) for _ in range(3))
         for frames in _BANDED_FRAMES
@@ -63,4 +63,4 @@ def measure_speed(audio: Audio, labels: Labels) -> Speed:
             write_table(file, ("time", *DIMENSIONS), np.column_stack([times, *np.clip(columns, -1, 1)]).tolist())
         fit = _cpu_seconds(fit_profile, recording, table, model)
         share = core_share(concealnet.load(model), audio)
-    return Speed(dense, float(np.abs(denoise(signal, NEIGHBOURS, ALPHA) - solved[0]).max()), banded, fit, share)
+    return Speed(dense.seconds, float(np.abs(denoise(signal, NEIGHBOURS, ALPHA) - solved).max()), banded, fit, share)

@@ -1,6 +1,5 @@
 """Times of single 6.25 ms frames."""
 
-import time
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,9 +14,9 @@ from concealnet.nn.cell import FRAME_SAMPLES
 from concealnet.nn.ops import Array
 from concealnet_data.tables.traces import Flags
 
-from ..call import Call
-from ..playback import stream_steps
-from ..timing import Step, paced_times_us, wall_times_us
+from ..harness.call import Call
+from ..harness.playback import stream_steps
+from ..harness.timing import Step, Stopwatch, paced_times_us, wall_times_us
 
 FRAME_US = FRAME_SAMPLES * 1e6 / MODEL_RATE
 _MAX_LATE_SHARE = 0.01
@@ -69,22 +68,21 @@ def graph_and_stream_us(model: Concealer, frames: Call) -> tuple[dict[str, float
     runs would drown in their noise. It includes the cost of timing those calls.
     """
     bare_calls: dict[str, list[Step]] = defaultdict(list)
-    inside_ns, clock = [0], time.perf_counter_ns
+    in_graphs = Stopwatch(wall=True)
 
     def timed(name: str, run: Run, *inputs: Array) -> Sequence[Array]:
-        start = clock()
-        outputs = run(*inputs)
-        if len(bare_calls[name]) < _BARE_CALLS:
-            bare_calls[name].append(partial(run, *inputs))
-        inside_ns[0] += clock() - start
-        return outputs
+        with in_graphs:
+            if len(bare_calls[name]) < _BARE_CALLS:
+                bare_calls[name].append(partial(run, *inputs))
+            return run(*inputs)
 
     runs = {name: partial(timed, name, run) for name, run in model.engine.run.items()}
     outside_us = []
     for step in _steps(replace(model, engine=replace(model.engine, run=runs)), frames):
-        inside_ns[0], start = 0, clock()
-        step()
-        outside_us.append((clock() - start - inside_ns[0]) / 1000)
+        in_graphs.seconds = 0
+        with Stopwatch(wall=True) as whole:
+            step()
+        outside_us.append((whole.seconds - in_graphs.seconds) * 1e6)
     return (
         {name: float(np.median(wall_times_us(calls))) for name, calls in bare_calls.items()},
         {kind: spread.p50_us for kind, spread in _spreads(np.array(outside_us), frames.lost).items()},

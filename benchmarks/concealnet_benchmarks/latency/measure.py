@@ -1,6 +1,5 @@
 """Measures each backend and precision of a model, each in a process of its own."""
 
-import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -19,12 +18,12 @@ from concealnet.nn.backends.accelerator import Accelerator
 from concealnet.nn.folder import open_folder
 from concealnet_data.simulation.markov import STANDARD_CHAINS, MarkovLoss
 
-from ..call import Call, Pcm, System, UnavailableError, as_pcm
-from ..conditions import Condition
-from ..machine import describe_machine, fresh_processes, resident_megabytes
+from ..harness.call import Call, Pcm, System, UnavailableError, as_pcm
+from ..harness.losses import Condition
+from ..harness.machine import describe_machine, fresh_processes, resident_megabytes
+from ..harness.playback import streamed
+from ..harness.timing import PacketCost, Stopwatch
 from ..peers.opus import Opus
-from ..playback import streamed
-from ..timing import PacketCost
 from .frames import Loop, graph_and_stream_us, in_frames, paced_loop, tight_loop
 
 MAX_SECONDS = 600
@@ -46,7 +45,7 @@ class Variant:
     bare_call_us: dict[str, float]  # by graph
     stream_overhead_us: dict[str, float]  # by kind of frame
     packet_cpu: PacketCost  # for 20 ms packets
-    deep_plc_packet_cpu: PacketCost | None  # in the same process, turn and turn about
+    deep_plc_packet_cpu: PacketCost | None  # in the same process, in turns with the model
 
 
 @dataclass(frozen=True)
@@ -71,9 +70,8 @@ def measure_latency(
     accelerator: Accelerator | None = None,
 ) -> Latency:
     """`seconds` is how long the paced loop of each variant lasts. With an `accelerator`, only its backend is timed."""
-    from concealnet_data.audio.reading import (
-        bundled_speech,  # A phone has no libsndfile, and calls `measure_variant` alone.
-    )
+    # Imported here, because a phone has no libsndfile and calls `measure_variant` alone.
+    from concealnet_data.audio.reading import bundled_speech
 
     check_seconds(seconds)
     load_as(Concealer, model, "numpy")  # A wrong model fails now.
@@ -121,10 +119,10 @@ def measure_variant(
         return in_frames(_FRAME_LOSS.call(audio, MODEL_RATE, np.random.default_rng(0)))
 
     warm_up = frames(2)
-    memory_before, start = resident_megabytes(), time.perf_counter()
-    folder = open_folder(location)
-    model = Concealer(folder.manifest, open_engine(folder, backend, precision, accelerator))
-    load_ms = (time.perf_counter() - start) * 1000
+    memory_before = resident_megabytes()
+    with Stopwatch(wall=True) as loading:
+        folder = open_folder(location)
+        model = Concealer(folder.manifest, open_engine(folder, backend, precision, accelerator))
     tight_loop(model, warm_up)
     memory_after = resident_megabytes()
 
@@ -136,7 +134,7 @@ def measure_variant(
         backend,
         precision,
         {entry: str(placement) for entry, placement in model.placement.items()},
-        load_ms,
+        loading.seconds * 1000,
         memory_after - memory_before if memory_after and memory_before else None,
         tight,
         paced,

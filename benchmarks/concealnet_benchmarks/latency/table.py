@@ -1,6 +1,6 @@
 """Latency results as text."""
 
-from ..text import aligned, figure, microseconds
+from ..harness.tables import aligned, figure, microseconds
 from .frames import FRAME_US, Loop
 from .measure import Latency, Variant
 

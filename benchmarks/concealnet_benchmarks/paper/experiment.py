@@ -21,8 +21,8 @@ from concealnet_data.audio.reading import read_mono
 from concealnet_data.corpora.corpus import Clip
 from concealnet_data.corpora.ratings import RatedClip
 
-from ..baselines import linear_interpolation, zero_fill
 from ..emotion.scores import agreement, rated_pairs
+from ..peers.baselines import linear_interpolation, zero_fill
 from . import wrapper
 from .published import BIDIRECTIONAL, CHAINS, FORWARD, LINEAR, ORIGINAL, PUBLISHED, UNSTRESSED, ZERO
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from concealnet.emotion.cells.layers import DIMENSIONS
 
-from ..text import aligned
+from ..harness.tables import aligned
 from .experiment import Results
 from .published import FORWARD, UNSTRESSED
 

@@ -1,1 +1,1 @@
-"""Other people's concealers, called through their shared libraries."""
+"""What ConcealNet is compared with: simple baselines, and other concealers through their shared libraries."""

@@ -8,7 +8,7 @@ from typing import Any
 
 from concealnet.errors import InputError
 
-from ..call import UnavailableError
+from ..harness.call import UnavailableError
 
 Signatures = Mapping[str, tuple[Any, Sequence[Any]]]  # each function's result type and argument types
 

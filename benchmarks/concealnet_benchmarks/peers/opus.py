@@ -9,8 +9,8 @@ import numpy as np
 
 from concealnet.dsp.pcm import MODEL_RATE
 
-from ..call import Call, Playout, UnavailableError, as_pcm
-from ..timing import cpu_times_us
+from ..harness.call import Call, Playout, UnavailableError, as_pcm
+from ..harness.timing import cpu_times_us
 from .library import Signatures, open_library
 
 _SIGNATURES: Signatures = {

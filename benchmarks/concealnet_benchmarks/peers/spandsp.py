@@ -6,9 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..baselines import zero_fill
-from ..call import Call, Playout, UnavailableError
-from ..timing import cpu_times_us
+from ..harness.call import Call, Playout, UnavailableError
+from ..harness.timing import cpu_times_us
 from .library import Signatures, open_library
 
 _SIGNATURES: Signatures = {
@@ -26,7 +25,7 @@ class Spandsp:
 
     def __call__(self, call: Call) -> Playout:
         library = self._library
-        audio = np.pad(zero_fill(call.audio, call.lost_samples), (0, _MIN_FILL_SAMPLES))
+        audio = np.pad(call.zero_filled, (0, _MIN_FILL_SAMPLES))
         if call.packet_ms * call.sample_rate < 1000 * _MIN_FILL_SAMPLES:
             raise UnavailableError(f"spandsp needs packets of at least {_MIN_FILL_SAMPLES} samples")
         state = library.plc_init(None)

@@ -2,12 +2,16 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 
-from ..call import UnavailableError
-from ..pages import render
-from ..pages.listening import listening
+from concealnet_apps.demo.listening import listening
+from concealnet_apps.demo.rendering import render
+
+from ..harness.call import UnavailableError
+from ..harness.clips import Passage
+from ..harness.metrics import METRICS
+from ..harness.tables import figure, microseconds
 from . import PEERS
-from .speech import Passage
 from .summary import Comparison, Summary
 from .systems import load_systems
 from .table import describe_speech, margin_text, remarks
@@ -22,13 +26,16 @@ def report_page(plan: Plan, passages: Sequence[Passage], summary: Summary) -> st
         with suppress(UnavailableError):  # The table has said why.
             takes[name] = summary.systems[name], play(call).audio
     return render(
-        "quality.html",
+        Path(__file__).with_name("quality.html"),
+        metrics=METRICS,
+        figure=figure,
+        microseconds=microseconds,
         summary=summary,
         machine=summary.machine,
         speech=describe_speech(summary),
         ours=[name for name in summary.systems if name not in PEERS],
         example=f"{passages[0].name}: {summary.conditions[middle].title}",
-        listening=listening(call, takes),
+        listening=listening(call.audio, call.lost_samples, call.sample_rate, takes),
         margin_text=margin_text,
         margin_reach=_margin_reach,
         remarks=remarks,

@@ -9,12 +9,12 @@ import numpy as np
 import concealnet
 from concealnet_data.tables.traces import Flags
 
-from ..conditions import Condition
-from ..intervals import Estimate, estimate
-from ..machine import describe_machine
-from ..timing import PacketCost
+from ..harness.clips import Passage
+from ..harness.intervals import Estimate, estimate
+from ..harness.losses import Condition
+from ..harness.machine import describe_machine
+from ..harness.timing import PacketCost
 from . import PEERS
-from .speech import Passage
 from .systems import load_systems
 from .trials import Plan, Trial
 

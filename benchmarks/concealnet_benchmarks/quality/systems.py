@@ -9,11 +9,11 @@ from concealnet import Concealer
 from concealnet.errors import InputError
 from concealnet.loading import load_as
 
-from ..baselines import BASELINES
-from ..call import Playout, System, UnavailableError
+from ..harness.call import Playout, System, UnavailableError
+from ..harness.playback import repaired, streamed
+from ..peers.baselines import BASELINES
 from ..peers.opus import Opus
 from ..peers.spandsp import Spandsp
-from ..playback import repaired, streamed
 from . import MODES, PEERS
 
 _DESCRIPTIONS = {

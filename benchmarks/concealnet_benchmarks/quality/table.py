@@ -2,9 +2,9 @@
 
 from concealnet.dsp.pcm import MODEL_RATE
 
-from ..intervals import Estimate
-from ..metrics import METRICS
-from ..text import aligned, figure, microseconds
+from ..harness.intervals import Estimate
+from ..harness.metrics import METRICS
+from ..harness.tables import aligned, figure, microseconds
 from .summary import Comparison, Summary
 
 

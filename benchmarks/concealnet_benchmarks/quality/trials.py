@@ -11,11 +11,11 @@ from concealnet.dsp.pcm import Floats
 from concealnet.errors import InputError, MissingExtraError
 from concealnet_data.tables.traces import Flags
 
-from ..call import Call, UnavailableError
-from ..conditions import Condition
-from ..machine import fresh_processes
-from ..metrics import METRICS
-from .speech import Line, Passage
+from ..harness.call import Call, UnavailableError
+from ..harness.clips import Line, Passage
+from ..harness.losses import Condition
+from ..harness.machine import fresh_processes
+from ..harness.metrics import METRICS
 from .systems import Lineup, load_systems
 
 _WARM_UP_PACKETS = 8

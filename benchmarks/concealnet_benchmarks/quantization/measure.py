@@ -15,9 +15,9 @@ from concealnet.nn.backends import GRAPH_FORMATS, PRECISIONS, graphs_in, open_en
 from concealnet.nn.folder import WEIGHTS_FILE, ModelFolder, open_folder, shipped_names
 from concealnet_export.bounds import BOUNDS, within_bounds
 
-from ..conditions import Condition
-from ..machine import describe_machine
-from ..recordings import held_out_clips
+from ..harness.clips import held_out_clips
+from ..harness.losses import Condition
+from ..harness.machine import describe_machine
 from .scoring import Bench
 from .streams import LongCall
 

@@ -16,12 +16,11 @@ from concealnet.nn.cell import FRAME_SAMPLES
 from concealnet.nn.model import Model
 from concealnet.plc.concealer import play_through
 
-from ..baselines import zero_fill
-from ..call import Call, Pcm, as_pcm
+from ..harness.call import Call, Pcm, as_pcm
+from ..harness.metrics import METRICS
+from ..harness.playback import streamed
+from ..harness.timing import cpu_times_us
 from ..latency.frames import in_frames
-from ..metrics import METRICS
-from ..playback import streamed
-from ..timing import cpu_times_us
 from .streams import LongCall
 
 _TIMED_SAMPLES = 60 * MODEL_RATE
@@ -70,7 +69,7 @@ def _played(model: Model, call: Call) -> tuple[Pcm, list[Reading]]:
     if isinstance(model, Concealer):
         return play_through(model.stream(), call.audio, call.lost_samples), []
     assert isinstance(model, EndToEnd)
-    played, readings = model.run(zero_fill(call.audio, call.lost_samples), call.lost_samples)
+    played, readings = model.run(call.zero_filled, call.lost_samples)
     return as_pcm(played), [Reading(0, arousal, valence, chance > 0.5, 0) for arousal, valence, chance in readings]
 
 

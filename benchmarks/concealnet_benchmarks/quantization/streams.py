@@ -14,9 +14,9 @@ from concealnet_data.audio.reading import read_mono
 from concealnet_data.corpora.corpus import Clip
 from concealnet_data.corpora.ratings import RatedClip
 
-from ..call import Call, as_pcm
-from ..conditions import Condition
 from ..emotion.scores import agreement, rated_pairs
+from ..harness.call import Call, as_pcm
+from ..harness.losses import Condition
 
 
 @dataclass(frozen=True)

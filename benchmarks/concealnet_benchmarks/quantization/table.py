@@ -1,6 +1,6 @@
 """The quantization benchmark as text."""
 
-from ..text import aligned, figure, microseconds
+from ..harness.tables import aligned, figure, microseconds
 from .measure import ModelReport, Report, Variant
 
 TITLES = {

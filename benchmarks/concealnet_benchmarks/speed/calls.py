@@ -1,6 +1,5 @@
 """Streams and receivers, called from Python."""
 
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -18,12 +17,12 @@ from concealnet_data.audio.reading import bundled_speech, resample
 from concealnet_data.litert_banner import skip_litert_banner
 from concealnet_data.simulation.markov import MarkovLoss
 
-from ..call import Call, Pcm, as_pcm
-from ..conditions import Condition
-from ..machine import fresh_processes, resident_megabytes
-from ..playback import repaired, streamed
-from ..rtp_traffic import L16_TYPE, datagrams, push_and_pull, receiver_steps
-from ..timing import PacketCost, cpu_times_us
+from ..harness.call import Call, Pcm, as_pcm
+from ..harness.losses import Condition
+from ..harness.machine import fresh_processes, resident_megabytes
+from ..harness.playback import repaired, streamed
+from ..harness.rtp import L16_TYPE, datagrams, push_and_pull, receiver_steps
+from ..harness.timing import PacketCost, Stopwatch, cpu_times_us
 from . import Figures, Size, Table
 
 _ROUNDS = 3
@@ -140,9 +139,10 @@ def _crowd(name: str, backend: str, over_rtp: bool, count: int, size: Size) -> F
         return players
 
     run(1)
-    before, start = resident_megabytes(), time.thread_time()
-    players = run(count)
-    seconds, after = time.thread_time() - start, resident_megabytes()
+    before = resident_megabytes()
+    with Stopwatch() as cpu:
+        players = run(count)
+    seconds, after = cpu.seconds, resident_megabytes()
     return {
         "mean, us": seconds * 1e6 / count / packets,
         "% of a core": 100 * seconds / call_seconds,

@@ -1,7 +1,5 @@
 """Start-up and commands, each timed in a new interpreter."""
 
-import subprocess
-import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -9,13 +7,12 @@ import dpkt
 import soundfile
 
 from concealnet import Concealer
-from concealnet.errors import ConcealNetError
 from concealnet.loading import load_as
 from concealnet.rtp import PCMU
 
-from ..call import Call
-from ..machine import megabytes_in, one_thread_environment
-from ..rtp_traffic import datagrams
+from ..harness.call import Call
+from ..harness.rtp import datagrams
+from ..harness.timing import process_cost
 from . import Size, Table
 from .calls import Traffic
 
@@ -25,34 +22,23 @@ _BACKEND_IMPORTS = {
     "numpy": "pass",
 }
 _COMMAND = "from concealnet_cli.main import main; raise SystemExit(main({!r}))"
-# The child reports on itself, because the peak memory that its parent is told includes the parent's own.
-_SELF_TIMED = """
-import atexit, os, time
-def report():
-    print("\\0", time.process_time() - start, "\\0")
-    if os.path.exists("/proc/self/status"):
-        print(open("/proc/self/status").read())
-atexit.register(report)
-start = 0
-"""
-_FROM_HERE = "; start = time.process_time(); "
 
 
 def start_up_table(name: str, backend: str, size: Size) -> Table:
     chosen = load_as(Concealer, name, backend).backend
     load = f"concealnet.load({name!r}, {chosen!r})"
-    rows = {
-        "python": "pass",
-        "then import numpy": f"pass{_FROM_HERE}import numpy",
-        "then import concealnet": f"import numpy{_FROM_HERE}import concealnet",
-        f"then import {chosen}": f"import concealnet{_FROM_HERE}{_BACKEND_IMPORTS[chosen]}",
-        "then load()": f"import concealnet; {_BACKEND_IMPORTS[chosen]}{_FROM_HERE}{load}",
-        "then a first gap": f"import concealnet; model = {load}{_FROM_HERE}model.stream().conceal(320)",
-        "concealnet --help": _COMMAND.format(["--help"]),
+    rows = {  # the code to time, and what runs before it
+        "python": ("pass", ""),
+        "then import numpy": ("import numpy", "pass"),
+        "then import concealnet": ("import concealnet", "import numpy"),
+        f"then import {chosen}": (_BACKEND_IMPORTS[chosen], "import concealnet"),
+        "then load()": (load, f"import concealnet; {_BACKEND_IMPORTS[chosen]}"),
+        "then a first gap": ("model.stream().conceal(320)", f"import concealnet; model = {load}"),
+        "concealnet --help": (_COMMAND.format(["--help"]), ""),
     }
     table: Table = {}
     for row, code in rows.items():
-        seconds, megabytes = min((_cost(code) for _ in range(size.start_ups)), key=lambda cost: cost[0])
+        seconds, megabytes = min((process_cost(*code) for _ in range(size.start_ups)), key=lambda cost: cost[0])
         table[row] = {"CPU, ms": seconds * 1000, "peak MB": megabytes}
     return table
 
@@ -78,12 +64,9 @@ def command_table(name: str, backend: str, size: Size) -> Table:
             for row, arguments in commands.items():
                 if bare in arguments:
                     Path(bare).hardlink_to(damaged)
-                cpu, megabytes = _cost(_COMMAND.format(arguments))
-                table[f"{row}, {seconds} s"] = {
-                    "CPU, ms": cpu * 1000,
-                    "x real time": seconds / cpu,
-                    "peak MB": megabytes,
-                }
+                cpu, megabytes = process_cost(_COMMAND.format(arguments))
+                figures = {"CPU, ms": cpu * 1000, "x real time": seconds / cpu, "peak MB": megabytes}
+                table[f"{row}, {seconds} s"] = figures
     return table
 
 
@@ -95,14 +78,3 @@ def _write_capture(path: Path, call: Call) -> None:
                 udp = dpkt.udp.UDP(sport=5004, dport=5004, ulen=8 + len(datagram), data=datagram)
                 frame = dpkt.ethernet.Ethernet(data=dpkt.ip.IP(p=dpkt.ip.IP_PROTO_UDP, data=udp))
                 writer.writepkt(frame, index * call.packet_ms / 1000)
-
-
-def _cost(code: str) -> tuple[float, float | None]:
-    """CPU seconds and peak megabytes."""
-    command = [sys.executable, "-c", _SELF_TIMED + code]
-    with one_thread_environment():
-        done = subprocess.run(command, capture_output=True, text=True, errors="replace")
-    if done.returncode:
-        raise ConcealNetError(f"a timed process failed: {done.stderr.strip()}")
-    _, seconds, status = done.stdout.split("\0")
-    return float(seconds), megabytes_in(status, "VmHWM")

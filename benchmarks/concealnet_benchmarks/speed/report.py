@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from tqdm import tqdm
 
-from ..text import aligned, microseconds
+from ..harness.tables import aligned, microseconds
 from . import PART_NAMES, Size, Table
 from .calls import crowd_table, receiver_table, stream_table
 from .processes import command_table, start_up_table

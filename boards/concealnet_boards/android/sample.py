@@ -4,10 +4,10 @@ from pathlib import Path
 
 import concealnet
 from concealnet.nn.folder import open_folder
-from concealnet_benchmarks.call import as_pcm
+from concealnet_benchmarks.harness.call import as_pcm
+from concealnet_benchmarks.harness.machine import describe_machine
 from concealnet_benchmarks.latency.measure import Latency, measure_variant
 from concealnet_benchmarks.latency.table import format_latency
-from concealnet_benchmarks.machine import describe_machine
 
 from ..golden import check_model, golden_vectors
 

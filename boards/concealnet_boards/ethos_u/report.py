@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from concealnet_benchmarks.text import aligned
+from concealnet_benchmarks.harness.tables import aligned
 
 from .vela import Estimate
 

@@ -25,7 +25,8 @@ def register(subparsers: Subparsers) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from concealnet_apps.demo.page import format_demo, run_demo
+    from concealnet_apps.demo.page import run_demo
+    from concealnet_apps.demo.scores import format_demo
     from concealnet_data.outputs import check_apart, new_file
     from concealnet_data.simulation.packet_loss import LossPattern
 

@@ -19,7 +19,7 @@ def register(subparsers: Subparsers) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from concealnet_benchmarks.detection import score_detection
+    from concealnet_benchmarks.detection.scores import score_detection
     from concealnet_data.corpora.corpus import open_corpus
 
     corpus = open_corpus(args.data)

@@ -73,9 +73,9 @@ def register(subparsers: Subparsers) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from concealnet_benchmarks.conditions import all_conditions
+    from concealnet_benchmarks.harness.clips import Line, choose_passages
+    from concealnet_benchmarks.harness.losses import all_conditions
     from concealnet_benchmarks.quality.report import report_page
-    from concealnet_benchmarks.quality.speech import Line, choose_passages
     from concealnet_benchmarks.quality.summary import summarize
     from concealnet_benchmarks.quality.systems import Lineup
     from concealnet_benchmarks.quality.table import format_summary

@@ -32,7 +32,7 @@ def register(subparsers: Subparsers) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from concealnet_apps.emotion.files import check_plot_name
-    from concealnet_benchmarks.conditions import Condition
+    from concealnet_benchmarks.harness.losses import Condition
     from concealnet_benchmarks.quantization.measure import measure_quantization
     from concealnet_benchmarks.quantization.plot import plot_report
     from concealnet_benchmarks.quantization.table import format_report

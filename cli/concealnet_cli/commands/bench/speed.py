@@ -24,7 +24,7 @@ def register(subparsers: Subparsers) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from concealnet_benchmarks.machine import describe_machine
+    from concealnet_benchmarks.harness.machine import describe_machine
     from concealnet_benchmarks.speed.report import format_speed, measure_speed
 
     tables, machine = measure_speed(args.model, args.backend, SIZES[args.size], args.parts), describe_machine()

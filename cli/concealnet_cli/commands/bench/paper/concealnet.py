@@ -32,9 +32,9 @@ def register(subparsers: Subparsers) -> None:
 def run(args: argparse.Namespace) -> None:
     from concealnet.emotion.model import EmotionModel
     from concealnet.loading import load_as
+    from concealnet_benchmarks.harness.clips import held_out_clips
     from concealnet_benchmarks.paper.experiment import Systems, run_experiment
     from concealnet_benchmarks.paper.tables import format_tables
-    from concealnet_benchmarks.recordings import held_out_clips
 
     systems = Systems.of(args.model, args.unstressed, args.also)
     speech, rated = held_out_clips(args.data, args.emotion_data, args.minutes)

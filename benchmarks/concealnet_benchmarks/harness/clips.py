@@ -1,12 +1,14 @@
-"""The clips that a run scores, and the calls made from them."""
+"""Chooses the speech that a benchmark scores, and makes calls of it."""
 
 import math
 import zlib
 from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import zip_longest
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -14,18 +16,26 @@ from concealnet.dsp.pcm import MODEL_RATE
 from concealnet.errors import InputError
 from concealnet.rtp.codecs.g711 import decode_ulaw, encode_ulaw
 from concealnet_data.audio.reading import read_mono, resample
-from concealnet_data.corpora.corpus import open_corpus
+from concealnet_data.corpora import recola
+from concealnet_data.corpora.corpus import MANIFEST_FILE, Clip, open_corpus
+from concealnet_data.corpora.ratings import RatedClip, open_rated_corpus
 from concealnet_data.simulation.degrade import TELEPHONE_RATE, open_surroundings
 
-from ..call import Call, as_pcm
-from ..conditions import Condition
-from ..metrics import MAX_SECONDS, MIN_SECONDS
+from .call import Call, as_pcm
+from .losses import Condition
+from .metrics import MAX_SECONDS, MIN_SECONDS
 
+MAX_MINUTES = 180
+_SHORTEST_CLIP_SECONDS = 0.5
 _open_surroundings = cache(open_surroundings)
+Item = TypeVar("Item")
+AnyClip = TypeVar("AnyClip", bound=Clip)
 
 
 @dataclass(frozen=True)
 class Passage:
+    """A clip, or a piece of a long one, that every metric can score."""
+
     path: Path
     speaker: str
     start_seconds: float
@@ -49,8 +59,38 @@ def choose_passages(data: Path, split: str | None = None, count: int | None = No
     if not by_speaker:
         raise InputError(f"{data} has no recording of {MIN_SECONDS} s or more to score")
     # A manifest is often sorted by corpus or by sex, so its first speakers would be no fair sample.
-    turns = zip_longest(*(by_speaker[speaker] for speaker in sorted(by_speaker, key=_checksum)))
-    return [passage for turn in turns for passage in turn if passage][:count]
+    return _in_turns(by_speaker[speaker] for speaker in sorted(by_speaker, key=_checksum))[:count]
+
+
+def held_out_clips(data: Path, emotion_data: Path | None, minutes: float) -> tuple[list[Clip], list[RatedClip]]:
+    """Whole clips to score audio on, and rated ones to score emotion on. A RECOLA tree serves for both."""
+    if not 0 < minutes <= MAX_MINUTES:
+        raise InputError(f"minutes must lie above 0, up to {MAX_MINUTES}, not {minutes:g}")
+    is_recola = data.is_dir() and not (data / MANIFEST_FILE).is_file() and recola.ratings_folder(data)
+    speech = _held_out(data, (open_rated_corpus if is_recola else open_corpus)(data).clips, minutes)
+    emotion_data = emotion_data or (data if is_recola else None)
+    if not emotion_data:
+        return speech, []
+    rated = [clip for clip in open_rated_corpus(emotion_data).clips if isinstance(clip, RatedClip)]
+    return speech, _held_out(emotion_data, rated, minutes)
+
+
+def _held_out(data: Path, clips: Sequence[AnyClip], minutes: float) -> list[AnyClip]:
+    """From the test speakers, or where there are none, as in RECOLA, from the validation speakers."""
+    split = next(name for name in ("test", "valid", "train") if any(clip.split == name for clip in clips))
+    by_speaker = defaultdict(list)
+    for index in np.random.default_rng(0).permutation(len(clips)):
+        if clips[index].split == split and clips[index].seconds >= _SHORTEST_CLIP_SECONDS:
+            by_speaker[clips[index].speaker].append(clips[index])
+    if not (turns := _in_turns(by_speaker.values())):
+        raise InputError(f"{data} has no {split} recording of {_SHORTEST_CLIP_SECONDS} s or more to score")
+    count = np.searchsorted(np.cumsum([clip.seconds for clip in turns]), minutes * 60) + 1
+    return sorted(turns[:count], key=lambda clip: clip.speaker)
+
+
+def _in_turns(by_speaker: Iterable[Sequence[Item]]) -> list[Item]:
+    """Each speaker's first, then each speaker's second, and so on."""
+    return [item for turn in zip_longest(*by_speaker) for item in turn if item]
 
 
 @dataclass(frozen=True)

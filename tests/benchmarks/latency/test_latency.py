@@ -7,11 +7,11 @@ import pytest
 
 import concealnet
 from concealnet.errors import InputError
-from concealnet_benchmarks.call import Call
+from concealnet_benchmarks.harness.call import Call
+from concealnet_benchmarks.harness.timing import paced_times_us
 from concealnet_benchmarks.latency.frames import Loop, Spread, in_frames, tight_loop
 from concealnet_benchmarks.latency.measure import measure_latency
 from concealnet_benchmarks.latency.table import format_latency
-from concealnet_benchmarks.timing import paced_times_us
 
 
 @pytest.fixture(scope="module")

@@ -12,6 +12,7 @@ import soundfile
 import concealnet
 from concealnet.plc.concealer import play_through
 from concealnet_cli.main import main
+from concealnet_data.audio.reading import bundled_speech
 
 # Runs the command as if only the `cli` extra were installed.
 WITHOUT_EXTRAS = """
@@ -36,12 +37,14 @@ def test_the_demo_needs_only_the_cli_extra(tmp_path):
     assert not re.search(r"<script|https?://", page)
 
 
-def test_the_page_plays_what_the_stream_made_of_the_users_file(tmp_path, lossy_call):
+def test_the_page_plays_what_the_stream_made_of_the_users_file(tmp_path):
+    audio = np.rint(bundled_speech()[:32000] * 32767).astype(np.int16)
+    packets = np.isin(np.arange(100), [10, 30, 31, 32, 50, 99])
     recording, trace, output = tmp_path / "<i>.wav", tmp_path / "trace.txt", tmp_path / "page.html"
-    soundfile.write(recording, lossy_call.audio, 16000)
-    np.savetxt(trace, lossy_call.lost)
+    soundfile.write(recording, audio, 16000)
+    np.savetxt(trace, packets)
     assert main(["demo", str(recording), "--trace", str(trace), "-o", str(output)]) == 0
-    page, audio, lost = output.read_text(encoding="utf-8"), lossy_call.audio, lossy_call.lost_samples
+    page, lost = output.read_text(encoding="utf-8"), np.repeat(packets, 320)
     heard = players(page)
     np.testing.assert_array_equal(heard["Damaged"], audio * ~lost)
     np.testing.assert_array_equal(heard["Concealed"], play_through(concealnet.load().stream(), audio, lost))

@@ -1,5 +1,7 @@
-"""Times calls one by one, with nothing but the call between two readings of the clock."""
+"""Every reading of a clock in the benchmarks: of single calls, of blocks of code, and of whole processes."""
 
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -7,10 +9,47 @@ from dataclasses import dataclass
 import numpy as np
 
 from concealnet.dsp.pcm import Floats
+from concealnet.errors import ConcealNetError
 from concealnet_data.tables.traces import Flags
+
+from .machine import megabytes_in, one_thread_environment
 
 Step = Callable[[], object]
 _IDLE_STEPS: list[Step] = [int] * 25
+# The child reports on itself, because the peak memory that its parent is told includes the parent's own.
+_SELF_TIMED = """
+import atexit, os, time
+def report():
+    status = open("/proc/self/status").read() if os.path.exists("/proc/self/status") else ""
+    print("", time.process_time() - start, status, sep="\\0")
+atexit.register(report)
+start = 0
+"""
+
+
+class Stopwatch:
+    """Adds up the process's CPU time, or the wall time, inside its `with` blocks."""
+
+    def __init__(self, wall: bool = False) -> None:
+        self._clock, self.seconds = time.perf_counter if wall else time.process_time, 0.0
+
+    def __enter__(self) -> "Stopwatch":
+        self._start = self._clock()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.seconds += self._clock() - self._start
+
+
+def process_cost(code: str, setup: str = "") -> tuple[float, float | None]:
+    """CPU seconds and peak megabytes of a new interpreter. With a `setup`, the time starts after that has run."""
+    script = _SELF_TIMED + (f"{setup}\nstart = time.process_time()\n" if setup else "") + code
+    with one_thread_environment():
+        done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, errors="replace")
+    if done.returncode:
+        raise ConcealNetError(f"a timed process failed: {done.stderr.strip()}")
+    _, seconds, status = done.stdout.split("\0")
+    return float(seconds), megabytes_in(status, "VmHWM")
 
 
 def cpu_times_us(steps: Sequence[Step]) -> Floats:

@@ -6,11 +6,11 @@ import pytest
 from scipy import stats
 
 from concealnet.dsp.pcm import as_float32
-from concealnet_benchmarks.baselines import zero_fill
-from concealnet_benchmarks.intervals import estimate
-from concealnet_benchmarks.metrics import METRICS
-from concealnet_benchmarks.plcmos import Plcmos
-from concealnet_benchmarks.timing import PacketCost
+from concealnet_benchmarks.harness.intervals import estimate
+from concealnet_benchmarks.harness.metrics import METRICS
+from concealnet_benchmarks.harness.plcmos import Plcmos
+from concealnet_benchmarks.harness.timing import PacketCost
+from concealnet_benchmarks.peers.baselines import zero_fill
 
 
 @pytest.mark.parametrize(("name", "best"), [("pesq", 4.644), ("stoi", 1), ("ccc", 1), ("ccc-lost", 1)])

@@ -5,7 +5,7 @@ import numpy as np
 from concealnet.dsp.pcm import Samples
 from concealnet_data.tables.traces import Flags
 
-from .call import Call, Playout, System
+from ..harness.call import Call, Playout, System
 
 
 def zero_fill(audio: Samples, lost: Flags) -> Samples:
@@ -36,7 +36,7 @@ def repeat_packets(call: Call) -> Playout:
 
 
 BASELINES: dict[str, System] = {
-    "zero": lambda call: Playout(zero_fill(call.audio, call.lost_samples)),
+    "zero": lambda call: Playout(call.zero_filled),
     "repeat": repeat_packets,
     "linear": lambda call: Playout(linear_interpolation(call.audio, call.lost_samples)),
 }

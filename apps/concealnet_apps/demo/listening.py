@@ -8,10 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 import soundfile
 
-from concealnet.dsp.pcm import Floats, as_float32
+from concealnet.dsp.pcm import Floats, Samples, as_float32
 from concealnet.plc.concealer import runs
-
-from ..call import Call, Pcm
+from concealnet_data.tables.traces import Flags
 
 WIDTH, HEIGHT = 1000, 100
 _ENVELOPE_POINTS = 500
@@ -39,46 +38,36 @@ class Listening:
     close_ms: float
 
 
-def listening(call: Call, takes: Mapping[str, tuple[str, Pcm]]) -> Listening:
-    """`takes` has a note and the audio under each title. All are drawn to the original's scale."""
-    start, stop = _close_up_window(call)
-    original = as_float32(call.audio)
+def listening(sent: Samples, lost: Flags, sample_rate: int, takes: Mapping[str, tuple[str, Samples]]) -> Listening:
+    """`lost` has a flag for each sample. `takes` has a note and the audio under each title."""
+    original = as_float32(sent)
+    start, stop = _close_up_window(original, lost, sample_rate)
     whole_scale, close_scale = (max(float(np.abs(part).max()), 1e-4) for part in (original, original[start:stop]))
     drawn = [
         Take(
             title,
             note,
-            _data_uri(audio, call.sample_rate),
+            _data_uri(audio, sample_rate),
             _envelope(as_float32(audio) / whole_scale),
             svg_path(np.linspace(0, WIDTH, stop - start), as_float32(audio[start:stop]) / close_scale),
         )
-        for title, (note, audio) in {"Original": ("as it was sent", call.audio), **takes}.items()
+        for title, (note, audio) in {"Original": ("as it was sent", sent), **takes}.items()
     ]
-    return Listening(
-        drawn,
-        _bands(call, 0, len(call.audio)),
-        _bands(call, start, stop),
-        start / call.sample_rate,
-        (stop - start) / call.sample_rate * 1000,
-    )
+    close_ms = (stop - start) / sample_rate * 1000
+    return Listening(drawn, _bands(lost), _bands(lost[start:stop]), start / sample_rate, close_ms)
 
 
-def _close_up_window(call: Call) -> tuple[int, int]:
+def _close_up_window(audio: Floats, lost: Flags, sample_rate: int) -> tuple[int, int]:
     """Around the gap that took the loudest speech, however well it was concealed."""
-    audio, context = as_float32(call.audio), _CONTEXT_MS * call.sample_rate // 1000
-    longest = _LONGEST_SHOWN_MS * call.sample_rate // 1000
-    gaps = [(start, min(stop, start + longest)) for start, stop, lost in runs(call.lost_samples) if lost]
+    context, longest = _CONTEXT_MS * sample_rate // 1000, _LONGEST_SHOWN_MS * sample_rate // 1000
+    gaps = [(start, min(stop, start + longest)) for start, stop, is_lost in runs(lost) if is_lost]
     start, stop = max(gaps, key=lambda gap: float(np.mean(audio[gap[0] : gap[1]] ** 2)), default=(0, longest))
     return max(start - context, 0), min(stop + context, len(audio))
 
 
-def _bands(call: Call, start: int, stop: int) -> list[Band]:
-    scale = WIDTH / (stop - start)
-    return [
-        (round(first * scale, 2), round((after - first) * scale, 2))
-        for first, after, lost in runs(call.lost_samples[start:stop])
-        if lost
-    ]
+def _bands(lost: Flags) -> list[Band]:
+    scale = WIDTH / len(lost)
+    return [(round(start * scale, 2), round((stop - start) * scale, 2)) for start, stop, gap in runs(lost) if gap]
 
 
 def _envelope(audio: Floats) -> str:
@@ -92,7 +81,7 @@ def svg_path(x: Floats, y: Floats) -> str:
     return "M" + " ".join(f"{left:.1f},{top:.1f}" for left, top in zip(x, HEIGHT * (0.5 - 0.46 * y), strict=True))
 
 
-def _data_uri(audio: Pcm, sample_rate: int) -> str:
+def _data_uri(audio: Samples, sample_rate: int) -> str:
     content = io.BytesIO()
     soundfile.write(content, audio, sample_rate, "PCM_16", format="FLAC")
     return "data:audio/flac;base64," + base64.b64encode(content.getvalue()).decode()

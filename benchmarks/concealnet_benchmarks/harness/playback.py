@@ -6,9 +6,8 @@ import numpy as np
 
 from concealnet import Concealer, Stream
 
-from .baselines import zero_fill
 from .call import Call, Pcm, Playout
-from .timing import Step, cpu_times_us
+from .timing import Step, Stopwatch, cpu_times_us
 
 
 def stream_steps(stream: Stream, call: Call, out: Pcm, next_packet: bool = False) -> list[Step]:
@@ -32,6 +31,7 @@ def streamed(model: Concealer, call: Call, lookahead_ms: float = 0, next_packet:
 
 def repaired(model: Concealer, call: Call) -> Playout:
     """Offline. The lost packets share the whole time."""
-    damaged, results = zero_fill(call.audio, call.lost_samples), []
-    (cpu_us,) = cpu_times_us([lambda: results.append(model.repair(damaged, call.lost_samples, call.sample_rate))])
-    return Playout(results[0], np.where(call.lost, cpu_us / max(int(call.lost.sum()), 1), np.nan))
+    damaged, lost = call.zero_filled, call.lost_samples
+    with Stopwatch() as cpu:
+        audio = model.repair(damaged, lost, call.sample_rate)
+    return Playout(audio, np.where(call.lost, cpu.seconds * 1e6 / max(int(call.lost.sum()), 1), np.nan))

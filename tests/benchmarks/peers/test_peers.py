@@ -9,8 +9,8 @@ import pytest
 
 from concealnet.dsp.concordance import ccc
 from concealnet.errors import InputError
-from concealnet_benchmarks.baselines import BASELINES
-from concealnet_benchmarks.call import Call, UnavailableError
+from concealnet_benchmarks.harness.call import Call, UnavailableError
+from concealnet_benchmarks.peers.baselines import BASELINES
 from concealnet_benchmarks.peers.opus import Opus
 from concealnet_benchmarks.peers.spandsp import Spandsp
 from concealnet_benchmarks.quality.systems import Lineup, load_systems

@@ -31,14 +31,18 @@ class Call:
         return np.repeat(self.lost, np.diff(self._edges).astype(np.intp))  # 32-bit Arm refuses int64 counts.
 
     @property
+    def zero_filled(self) -> Pcm:
+        return self.audio * ~self.lost_samples
+
+    @property
     def _edges(self) -> NDArray[np.int64]:
         return packet_edges(np.arange(len(self.lost) + 1), len(self.audio), self.sample_rate, self.packet_ms)
 
 
 @dataclass(frozen=True)
 class Playout:
-    audio: Pcm  # in step with the call's audio: any delay is taken out
-    cpu_us: Floats | None = None  # for each packet; NaN where the time cannot be put down to it
+    audio: Pcm  # aligned with the call's audio: any delay is taken out
+    cpu_us: Floats | None = None  # for each packet; NaN for one that was not timed
 
 
 # Raises UnavailableError for a call that it cannot carry.

@@ -7,9 +7,9 @@ import soundfile
 
 from concealnet.dsp.concordance import ccc
 from concealnet.rtp.codecs.g711 import decode_ulaw, encode_ulaw
-from concealnet_benchmarks.conditions import Condition, all_conditions
-from concealnet_benchmarks.metrics import METRICS
-from concealnet_benchmarks.quality.speech import Line, Passage, choose_passages
+from concealnet_benchmarks.harness.clips import Line, Passage, choose_passages
+from concealnet_benchmarks.harness.losses import Condition, all_conditions
+from concealnet_benchmarks.harness.metrics import METRICS
 from concealnet_benchmarks.quality.summary import summarize
 from concealnet_benchmarks.quality.systems import Lineup
 from concealnet_benchmarks.quality.table import format_summary

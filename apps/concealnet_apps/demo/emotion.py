@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 import concealnet
+from concealnet.dsp.pcm import MODEL_RATE, Samples
 from concealnet.emotion.cells.layers import DIMENSIONS
 
-from ..call import Call, Pcm
 from .listening import WIDTH, svg_path
 
 
@@ -21,13 +21,13 @@ class Curve:
     error: float  # the mean distance from the original's readings of speech
 
 
-def emotion_curves(call: Call, takes: Mapping[str, Pcm]) -> list[Curve]:
-    """Empty if the original has no speech."""
+def emotion_curves(sent: Samples, takes: Mapping[str, Samples]) -> list[Curve]:
+    """For 16 kHz audio. Empty if the original has no speech."""
     model = concealnet.load("emotion")
-    original = model.track(call.audio, call.sample_rate)
+    original = model.track(sent)
     spoken = [index for index, reading in enumerate(original) if reading.speech]
-    x = np.array([original[index].time for index in spoken]) * call.sample_rate / len(call.audio) * WIDTH
-    heard, curves = {title: model.track(audio, call.sample_rate) for title, audio in takes.items()}, []
+    x = np.array([original[index].time for index in spoken]) * MODEL_RATE / len(sent) * WIDTH
+    heard, curves = {title: model.track(audio) for title, audio in takes.items()}, []
     for name in DIMENSIONS if spoken else ():
         for title, readings in heard.items():
             before, after = (

@@ -1,0 +1,1 @@
+"""How well `repair` finds gaps without a trace."""

@@ -1,0 +1,1 @@
+"""What every benchmark needs: clips, losses, playback, metrics, timing and tables."""
