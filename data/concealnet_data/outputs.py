@@ -12,6 +12,8 @@ from pathlib import Path
 
 from concealnet.errors import InputError
 
+from .receipts import RECEIPT_FILE, files_in, own_files, write_receipt
+
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
@@ -100,27 +102,63 @@ def new_file(path: Path, force: bool = False) -> Iterator[Path]:
 
 
 def check_folder_free(path: Path, marker: str, force: bool) -> None:
-    """Even `force` replaces only a folder that holds `marker`, so that a slip cannot delete other work."""
+    """Even `force` replaces only a folder in which ConcealNet wrote `marker`, a file that tells the folder's kind."""
     if not path.exists() or (path.is_dir() and not any(path.iterdir())):
         return
-    if not (path / marker).is_file():
-        raise InputError(f"{path} exists and has no {marker}, so it will not be replaced; choose another place")
+    if not (path / marker).is_file() or marker not in own_files(path):
+        raise InputError(
+            f"{path} exists and has no {marker} as ConcealNet wrote it, so it will not be replaced; "
+            "choose another place"
+        )
     check_free(path, force)
 
 
 @contextmanager
 def new_folder(path: Path, marker: str, force: bool = False) -> Iterator[Path]:
-    """Yields an empty folder, which becomes `path` if the block succeeds."""
+    """Yields an empty folder, which becomes `path` if the block succeeds. The user's files in `path` stay."""
     check_folder_free(path, marker, force)
     path = path.resolve()
     with _staging(path) as folder:
-        fresh, old = folder / "new", folder / "old"
+        fresh = folder / "new"
         fresh.mkdir()
         yield fresh
-        try:
-            if path.exists():
-                path.rename(old)
-            fresh.replace(path)
-        finally:
-            if old.exists() and not path.exists():
-                old.rename(path)
+        write_receipt(fresh)
+        own = own_files(path)
+        if {entry.relative_to(path) for entry in path.rglob("*")} <= _with_parents(own):
+            _swap(fresh, path, folder / "old")
+        else:
+            _merge(fresh, path, own, marker)
+
+
+def _with_parents(names: Iterable[str]) -> set[Path]:
+    return {part for name in map(Path, names) for part in (name, *name.parents[:-1])}
+
+
+def _swap(fresh: Path, path: Path, old: Path) -> None:
+    try:
+        if path.exists():
+            path.rename(old)
+        fresh.replace(path)
+    finally:
+        if old.exists() and not path.exists():
+            old.rename(path)
+
+
+def _merge(fresh: Path, path: Path, own: set[str], marker: str) -> None:
+    """Replaces file by file, so that the user's files never move, and no crash can lose them."""
+    names = files_in(fresh)
+    for part in sorted(_with_parents(names)):
+        there = path / part
+        is_shared_folder = there.is_dir() and not there.is_symlink() and (fresh / part).is_dir()
+        if os.path.lexists(there) and part.as_posix() not in own and not is_shared_folder:
+            raise InputError(
+                f"{there} is not as ConcealNet wrote it, so it will not be replaced; move it, or choose another place"
+            )
+    for part in sorted(_with_parents(own - names), reverse=True):
+        if part.as_posix() in own:
+            (path / part).unlink()
+        elif not any((path / part).iterdir()):
+            (path / part).rmdir()
+    for name in sorted(names, key=lambda name: name in (marker, RECEIPT_FILE)):
+        (path / name).parent.mkdir(parents=True, exist_ok=True)
+        (fresh / name).replace(path / name)

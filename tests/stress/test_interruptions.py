@@ -70,8 +70,8 @@ def test_ctrl_c_between_the_two_renames_keeps_the_old_folder(tmp_path, monkeypat
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    (tmp_path / "model").mkdir()
-    (tmp_path / "model" / "marker").write_text("old")
+    with new_folder(tmp_path / "model", "marker") as folder:
+        (folder / "marker").write_text("old")
     monkeypatch.setattr(Path, "replace", interrupt)
     with pytest.raises(KeyboardInterrupt), new_folder(tmp_path / "model", "marker", force=True):
         pass

@@ -38,6 +38,8 @@ class Prepared:
 def prepare(folders: Sequence[Path], output: Path, force: bool = False) -> Prepared:
     """`output` is a .csv file, or the folder for a manifest.csv. Broken and silent files are left out."""
     manifest = output if output.suffix.lower() == ".csv" else output / MANIFEST_FILE
+    if manifest != output and manifest.is_file() and not manifest.read_bytes().startswith(",".join(_COLUMNS).encode()):
+        raise InputError(f"ConcealNet did not write {manifest}, so it will not be replaced; choose another place")
     with new_file(manifest, force) as staged:
         found = list({item.path: item for folder in folders for item in _recordings(folder)}.values())
         seconds = usable_durations([item.path for item in found])
