@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, TypeVar, Unpack, overload
 
 from .errors import ModelError
-from .nn.backends import Engine, open_engine
-from .nn.backends.accelerator import chosen_accelerator
-from .nn.folder import CELL_KINDS, open_folder
+from .nn.backends import GRAPH_FORMATS, Engine, graph_name, open_engine
+from .nn.backends.accelerator import Accelerator, chosen_accelerator
+from .nn.folder import CELL_KINDS, WEIGHTS_FILE, ModelFolder, build_cell, open_folder
 from .nn.model import Model
 from .plc.concealer import Concealer
 
@@ -54,7 +56,32 @@ def load(
     accelerator, which is given `options`. Loading fails if it cannot; `model.placement` tells how much it took.
     """
     folder = open_folder(model)
-    return assemble(folder.manifest, open_engine(folder, backend, precision, chosen_accelerator(**accelerator)))
+    return _open_model(folder, backend, precision, chosen_accelerator(**accelerator))
+
+
+def _open_model(folder: ModelFolder, backend: str, precision: str | None, accelerator: Accelerator | None) -> Model:
+    engine = open_engine(folder, backend, precision, accelerator)
+    files = {WEIGHTS_FILE: folder.files[WEIGHTS_FILE]}
+    if engine.backend in GRAPH_FORMATS:
+        graphs = folder.manifest["graphs"][graph_name(engine.backend, engine.precision)]["files"]
+        files |= {graphs[entry]: folder.files[graphs[entry]] for entry in folder.cell.entries}
+    reopen = partial(
+        _reopen, str(folder.location), folder.manifest, files, engine.backend, engine.precision, accelerator
+    )
+    return _class_of(folder.manifest["kind"])(folder.manifest, engine, reopen=reopen)
+
+
+def _reopen(
+    location: str,
+    manifest: Mapping[str, Any],
+    files: Mapping[str, bytes],
+    backend: str,
+    precision: str,
+    accelerator: Accelerator | None,
+) -> Model:
+    """Unpickles a model. It reads no file, as the folder may be gone, or on another machine."""
+    folder = ModelFolder(Path(location), manifest, build_cell(manifest["cell"], manifest["config"]), files)
+    return _open_model(folder, backend, precision, accelerator)
 
 
 def load_as(kind: type[Kind], model: str | os.PathLike[str], backend: str = "auto") -> Kind:
