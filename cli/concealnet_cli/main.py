@@ -9,7 +9,6 @@ from collections.abc import Sequence
 
 import concealnet
 from concealnet.errors import ConcealNetError, MissingExtraError
-from concealnet_data.litert_banner import skip_litert_banner
 
 from . import commands
 from .discovery import register_modules
@@ -43,8 +42,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
     args = build_parser(argv[0] if argv else None).parse_args(argv)
     try:
-        if getattr(args, "backend", None) in ("auto", "litert"):
-            skip_litert_banner()
         return int(args.run(args) or 0)
     except ModuleNotFoundError as error:
         message = f"{error.name} is missing: {MissingExtraError('this command', args.extra)}"

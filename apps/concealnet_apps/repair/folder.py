@@ -17,7 +17,6 @@ from concealnet.errors import ConcealNetError, InputError
 from concealnet_data.audio.reading import AUDIO_SUFFIXES, find_audio
 from concealnet_data.audio.writing import is_exact
 from concealnet_data.captures.frames import is_capture
-from concealnet_data.litert_banner import skip_litert_banner
 
 from .damaged_audio import open_damaged_audio
 from .inputs import check_options_fit_folder
@@ -113,7 +112,6 @@ def _start_worker() -> None:
             os._exit(1)
 
     signal.signal(signal.SIGINT, interrupt)
-    skip_litert_banner()
     threading.Thread(target=end_with_parent, daemon=True).start()
 
 

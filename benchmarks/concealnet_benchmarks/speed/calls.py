@@ -14,7 +14,6 @@ from concealnet.loading import load_as
 from concealnet.nn.backends import BACKENDS
 from concealnet.rtp import PCMU, Receiver, l16
 from concealnet_data.audio.reading import bundled_speech, resample
-from concealnet_data.litert_banner import skip_litert_banner
 from concealnet_data.simulation.markov import MarkovLoss
 
 from ..harness.call import Call, Pcm, as_pcm
@@ -121,7 +120,6 @@ def crowd_table(name: str, backend: str, size: Size) -> Table:
 
 def _crowd(name: str, backend: str, over_rtp: bool, count: int, size: Size) -> Figures:
     """Calls that share a model take turns on one thread, each with losses of its own."""
-    skip_litert_banner()
     model = load_as(Concealer, name, backend)
     traffic = Traffic(PCMU.sample_rate if over_rtp else MODEL_RATE)
     call_seconds = max(_CROWD_SECONDS, size.call_seconds / count)
