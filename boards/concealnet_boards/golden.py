@@ -10,11 +10,12 @@ import concealnet
 from concealnet.dsp.agreement import agreement_db
 from concealnet.emotion.model import EmotionModel
 from concealnet.errors import MissingExtraError, ModelError
-from concealnet.nn.backends import BACKENDS, faithful_precisions, graph_name
+from concealnet.nn.backends import BACKENDS, GRAPH_FORMATS, faithful_precisions, graph_name
 from concealnet.nn.folder import GOLDEN_FILE, ModelFolder, open_folder
 from concealnet.nn.model import Model
 from concealnet.nn.ops import Array
 from concealnet.plc.concealer import Concealer, play_through
+from concealnet_export.golden.streams import golden_streams
 
 _FLOAT_DB = 40.0
 # The manifest's figure is from a longer clip and another processor, whose int8 kernels round differently.
@@ -27,21 +28,20 @@ class Check:
     model: str
     backend: str
     precision: str
-    agreement_db: dict[str, float]  # signal-to-error ratio, for each entry point and for a second of streaming
-    needed_db: float
+    agreement_db: dict[str, float]  # signal-to-error ratio, for each entry point and each golden stream
+    needed_db: float  # A quantized backend's golden streams each state their own.
+    failed: list[str]
     passed: bool
 
     def __str__(self) -> str:
-        figures = ", ".join(f"{name} {value:.0f}" for name, value in self.agreement_db.items())
+        figures = "; ".join(f"{name} {value:.0f}" for name, value in self.agreement_db.items())
         verdict = "matches" if self.passed else "does NOT match"
-        return (
-            f"{self.model} on {self.backend} {self.precision} {verdict} its golden vectors "
-            f"(dB: {figures}; needs {self.needed_db:.0f})"
-        )
+        failures = "" if self.passed else f" in {'; '.join(self.failed)}"
+        return f"{self.model} on {self.backend} {self.precision} {verdict} its golden vectors{failures} (dB: {figures})"
 
 
 def check_model(location: str) -> Iterator[Check]:
-    """One check for each precision that export found faithful, on each backend that is installed."""
+    """One check for each precision that is within tolerance, on each backend that is installed."""
     folder = open_folder(location)
     golden = golden_vectors(folder)
     for backend in BACKENDS:
@@ -50,9 +50,19 @@ def check_model(location: str) -> Iterator[Check]:
                 model = concealnet.load(location, backend, precision)
             except MissingExtraError:
                 continue
-            agreement = {name: round(decibels, 1) for name, decibels in _replays(model, golden)}
-            needed = needed_db(folder, backend, precision)
-            yield Check(location, backend, precision, agreement, needed, min(agreement.values()) >= needed)
+            yield _check(location, model, golden, needed_db(folder, backend, precision))
+
+
+def _check(location: str, model: Model, golden: Mapping[str, Array], least_db: float) -> Check:
+    found = dict(_replays(model, golden))
+    needed = dict.fromkeys(found, least_db)
+    if isinstance(model, Concealer):
+        for name, stream in golden_streams(golden).items():
+            found[name] = stream.agreement_db(stream.play(model))
+            needed[name] = _FLOAT_DB if model.precision == "float32" else stream.needed_db
+    failed = [name for name in found if found[name] < needed[name]]
+    rounded = {name: round(decibels, 1) for name, decibels in found.items()}
+    return Check(location, model.backend, model.precision, rounded, least_db, failed, not failed)
 
 
 def golden_vectors(folder: ModelFolder) -> dict[str, Array]:
@@ -79,7 +89,8 @@ def _replays(model: Model, golden: Mapping[str, Array]) -> Iterator[tuple[str, f
 def needed_db(folder: ModelFolder, backend: str, precision: str) -> float:
     if precision == "float32":
         return _FLOAT_DB
-    if folder.manifest["kind"] != "concealer":
-        return _INT8_FLOOR_DB  # Its manifest's figure is for readings, of which a second holds too few to compare.
+    # Export measures graphs alone, and for emotion it compares readings, of which a second holds too few.
+    if backend not in GRAPH_FORMATS or folder.manifest["kind"] != "concealer":
+        return _INT8_FLOOR_DB
     exported_db: float = folder.manifest["graphs"][graph_name(backend, precision)]["agreement_db"]
     return min(max(round(exported_db - _INT8_SLACK_DB, 1), _INT8_FLOOR_DB), _FLOAT_DB)

@@ -17,6 +17,9 @@ from concealnet.nn.ops import Array
 from concealnet.plc.concealer import Concealer, play_through
 from concealnet_data.simulation.markov import MarkovLoss
 
+from .golden.stimuli import record_streams
+from .golden.streams import as_vectors
+
 _GOLDEN_SAMPLES = MODEL_RATE
 _PROFILE_STEPS = 200
 _GOLDEN_CALL = 9  # late enough for the state to be far from zero
@@ -103,9 +106,11 @@ def recorded_calls(manifest: Mapping[str, Any], engine: Engine, speech: Array) -
 def golden_vectors(manifest: Mapping[str, Any], engine: Engine, speech: Array, played: Replay) -> dict[str, Array]:
     """A short stream as `stream/NAME`, and one call of each entry point as `ENTRY/in/NAME` and `ENTRY/out/NAME`.
 
-    `played` is the replay of `speech` on `engine`.
+    A concealer adds its golden streams. `played` is the replay of `speech` on `engine`.
     """
     vectors = {f"stream/{name}": values for name, values in played.golden.items()}
+    if isinstance(model := assemble(manifest, engine), Concealer):
+        vectors |= as_vectors(record_streams(model, speech))
     for name, calls in recorded_calls(manifest, engine, speech).items():
         entry, inputs = engine.cell.entries[name], calls[: _GOLDEN_CALL + 1][-1]
         for side, names, tensors in (("in", entry.inputs, inputs), ("out", entry.outputs, engine.run[name](*inputs))):

@@ -1,0 +1,1 @@
+"""Golden vectors: what the float model made of a few inputs at export, for checking any backend or port later."""
