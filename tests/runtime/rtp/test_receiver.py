@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 import concealnet
-from concealnet.rtp import Codec, Receiver, g711, l16
+from concealnet.rtp import Codec, Receiver, l16
+from concealnet.rtp.codecs import g711
 from rtp_calls import PACKET, as_ulaw, call, encode_l16, rtp, speech, without
 
 DELAY = 320
