@@ -1,53 +1,31 @@
 """How payloads become samples."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-
 import numpy as np
 
-from ...dsp.pcm import Pcm, check_rate
-from ...errors import InputError
-from .g711 import decode_alaw, decode_ulaw
+from ...dsp.pcm import Pcm
+from .codec import Codec, Decoder, StatefulDecoder, mixed_down
+from .concealing import ConcealingDecoder, Piece
+from .g722 import g722
+from .opus import opus
+from .pcm import PCMA, PCMU, STATIC_CODECS, l16, l24
+from .redundancy import red
 
-Decoder = Callable[[bytes], Pcm]
-
-
-@dataclass(frozen=True)
-class Codec:
-    """`new_decoder()` is called once for each sender, so a decoder may keep state.
-
-    The decoder gets payloads in order, returns int16 samples with channels interleaved, and raises on a bad payload.
-    `clock_rate` is that of the RTP timestamps, where it differs from `sample_rate`.
-    """
-
-    name: str
-    sample_rate: int
-    new_decoder: Callable[[], Decoder]
-    clock_rate: int | None = None
-    channels: int = 1
-
-    def __post_init__(self) -> None:
-        check_rate(self.sample_rate)
-        if self.channels < 1 or self.ticks_a_second < 1:
-            raise InputError(f"{self.name} needs at least one channel, and a clock rate above 0")
-
-    @property
-    def ticks_a_second(self) -> int:
-        return self.sample_rate if self.clock_rate is None else self.clock_rate
-
-
-def l16(sample_rate: int, channels: int = 1) -> Codec:
-    """Big-endian 16-bit PCM."""
-    return Codec("L16", sample_rate, lambda: _decode_l16, channels=channels)
-
-
-def _decode_l16(payload: bytes) -> Pcm:
-    return np.frombuffer(payload, ">i2").astype(np.int16)
-
-
-PCMU = Codec("PCMU", 8000, lambda: decode_ulaw)
-PCMA = Codec("PCMA", 8000, lambda: decode_alaw)
-STATIC_CODECS: Mapping[int, Codec] = {0: PCMU, 8: PCMA, 10: l16(44100, 2), 11: l16(44100)}  # RFC 3551, table 4
+__all__ = [
+    "PCMA",
+    "PCMU",
+    "STATIC_CODECS",
+    "Codec",
+    "ConcealingDecoder",
+    "Decoder",
+    "Piece",
+    "StatefulDecoder",
+    "g722",
+    "l16",
+    "l24",
+    "mixed_down",
+    "opus",
+    "red",
+]
 
 
 class Decoders:
@@ -67,9 +45,3 @@ class Decoders:
         if not isinstance(samples, np.ndarray) or samples.dtype != np.int16:
             raise TypeError(f"the {codec.name} decoder must return a numpy array of int16")
         return samples.reshape(-1, codec.channels) if samples.size and not samples.size % codec.channels else None
-
-
-def mixed_down(samples: Pcm) -> Pcm:
-    """[samples, channels] -> [samples]"""
-    mono: Pcm = samples[:, 0] if samples.shape[1] == 1 else np.rint(samples.mean(axis=1)).astype(np.int16)
-    return mono

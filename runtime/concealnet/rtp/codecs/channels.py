@@ -1,0 +1,53 @@
+"""A concealing stream for each channel of a decoder's audio."""
+
+import numpy as np
+
+from ...dsp.pcm import Pcm
+from ...plc.concealer import Concealer
+
+
+class Channels:
+    """Audio is [samples, channels]. Without a model, gaps are silent."""
+
+    def __init__(self, model: Concealer | None, sample_rate: int, channels: int) -> None:
+        self._streams = [model.stream(sample_rate) for _ in range(channels)] if model else []
+        self._history = np.zeros((0, channels), np.int16)
+        self._scratch = model and model.stream(sample_rate)
+        for stream in self._streams:
+            stream.process(np.empty(0, np.int16))  # Sets the sample type.
+
+    def keep_history(self, samples: int) -> None:
+        """Lets `estimate` reach this far back."""
+        samples = samples and max(samples, self._scratch.sample_rate // 20 if self._scratch else 0)
+        self._history = np.concatenate([self.silence(max(samples - len(self._history), 0)), self._history])
+
+    def silence(self, n: int) -> Pcm:
+        return np.zeros((n, self._history.shape[1]), np.int16)
+
+    def process(self, audio: Pcm) -> Pcm:
+        if kept := len(self._history):
+            self._history = np.concatenate([self._history, audio])[-kept:]
+        if len(self._streams) == 1:
+            return self._streams[0].process(audio[:, 0])[:, None]
+        played = audio.copy()
+        for channel, stream in enumerate(self._streams):
+            played[:, channel] = stream.process(audio[:, channel])
+        return played
+
+    def conceal(self, n: int, future: Pcm | None = None) -> Pcm:
+        concealed = self.silence(n)
+        for channel, stream in enumerate(self._streams):
+            concealed[:, channel] = stream.conceal(n, next_packet=None if future is None else future[:, channel])
+        return concealed
+
+    def estimate(self, into_gap: int, n: int) -> Pcm:
+        """The `n` samples that end `into_gap` samples after the last audio, by extrapolating it."""
+        if not n:
+            return self.silence(0)
+        extrapolated = self.silence(into_gap)
+        for channel in range(len(self._streams)):
+            assert self._scratch
+            self._scratch.reset()
+            self._scratch.process(self._history[:, channel])
+            extrapolated[:, channel] = self._scratch.conceal(into_gap)
+        return np.concatenate([self._history, extrapolated])[-n:]

@@ -1,0 +1,207 @@
+"""Payloads and losses in, unbroken audio out."""
+
+from collections.abc import Callable, Iterable
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from ...dsp.pcm import Pcm, check_length, store_as_pcm
+from ...errors import InputError
+from ...plc.concealer import Concealer
+from .channels import Channels
+from .codec import Codec, Decoder, mixed_down
+from .decoding import Decoding
+from .redundancy import blocks_by_start, split_blocks
+
+_FUTURE_MS = 40  # of the audio after a gap; the concealer uses no more
+_SPLICE_MS = 5  # concealed where audio was cut out
+_FADED_MS = 500  # a concealment is silent by then
+_COMFORT_NOISE_MS = 1000  # a sender in DTX refreshes its noise sooner, or has gone
+_MAX_NOISE_DBOV = -30  # so that a bad level cannot blast the listener
+_RED_PACKETS_AHEAD = 3
+_MAX_HOLE_SECONDS = 10  # in `push`; a longer one, or a longer step back, is a new timeline
+_MAX_LATE_SECONDS = 1
+
+
+class Piece(NamedTuple):
+    audio: Pcm
+    synthesized: bool
+
+
+class ConcealingDecoder:
+    """Decodes one sender's payloads. Recovers what was lost from FEC or RED, and conceals the rest.
+
+    Audio is int16 at `codec.sample_rate`: [samples], or [samples, channels] unless `mono`. Without a model, gaps stay
+    silent. One thread at a time may use it.
+    """
+
+    def __init__(self, model: Concealer | None, codec: Codec, mono: bool = True) -> None:
+        if not isinstance(model, Concealer | None) or not isinstance(codec, Codec):
+            raise TypeError("ConcealingDecoder takes a concealer from concealnet.load(), and then a Codec")
+        self.sample_rate = codec.sample_rate
+        self.is_paused = False  # the last payload was the codec's own notice of a pause (DTX)
+        self.recovered_samples = 0  # from FEC and RED
+        self._codec, self._mono = codec, mono
+        self._channels = Channels(model, codec.sample_rate, 1 if mono else codec.channels)
+        self._decodings: dict[Callable[[], Decoder], Decoding] = {}
+        self._decoding = self._decoding_for(codec)
+        self._noise: np.random.Generator | None = None
+        self._concealed = self._paused = 0  # samples since the last payload
+        self._next_timestamp: int | None = None
+        self._last_sequence: int | None = None
+        self._last_samples = 0
+
+    def push(self, payload: bytes, timestamp: int, sequence: int | None = None) -> Pcm:
+        """The audio since the last payload: whatever fills the hole before this one, and then its own.
+
+        For apps that put packets in order themselves. `timestamp` is RTP's; with `sequence`, a pause that nothing
+        announced is told from loss. What repeats, comes late or cannot be decoded gives no samples.
+        """
+        ticks_a_second, payload, timestamp = self._codec.ticks_a_second, bytes(payload), int(timestamp)
+        ticks = 0 if self._next_timestamp is None else (timestamp - self._next_timestamp + 2**31) % 2**32 - 2**31
+        hole = ticks * self.sample_rate // ticks_a_second
+        if not -_MAX_LATE_SECONDS * self.sample_rate <= hole <= _MAX_HOLE_SECONDS * self.sample_rate:
+            hole = 0
+        is_bad = self._codec.count_samples is not None and not self._codec.samples_in(payload)
+        if is_bad or hole < -self._last_samples / 2:
+            return self._shaped(self._channels.silence(0))
+        hole = hole if hole > self._last_samples / 4 else 0  # Senders that resample round their timestamps.
+        if sequence is None or self._last_sequence is None:
+            lost = 0 if self.is_paused else hole
+        else:
+            lost = min((sequence - self._last_sequence - 1) % 2**16 * self._last_samples, hole)
+            lost = hole if hole <= 3 * lost and not self.is_paused else lost  # Packets may have grown longer.
+        audio = [self.pause(hole - lost)]
+        if pieces := self.decode(payload, lost, lost):
+            self._last_samples, self._last_sequence = sum(len(piece.audio) for piece in pieces) - lost, sequence
+            self._next_timestamp = timestamp + self._last_samples * ticks_a_second // self.sample_rate
+        return np.concatenate(audio + [piece.audio for piece in pieces])
+
+    def conceal(self, n: int) -> Pcm:
+        """`n` samples while no payload is in hand. The codec's state stays, so a late payload decodes exactly."""
+        check_length(n, self.sample_rate, "conceal")
+        self._concealed += n
+        return self._shaped(self._channels.conceal(n))
+
+    def pause(self, n: int, noise_dbov: int | None = None) -> Pcm:
+        """`n` samples of the sender's own silence: noise at the level given (RFC 3389), the codec's, or zeros."""
+        check_length(n, self.sample_rate, "pause")
+        audio = self._channels.silence(n)
+        if not n:
+            return self._shaped(audio)
+        comfort = min(self._samples(_COMFORT_NOISE_MS) - self._paused, n) if self.is_paused else 0
+        if noise_dbov is not None:
+            self._noise = self._noise or np.random.default_rng(0)
+            store_as_pcm(self._noise.normal(0, 10 ** (min(noise_dbov, _MAX_NOISE_DBOV) / 20), audio.shape), audio)
+        elif comfort > 0 and (noise := self._decoding.decoder.comfort_noise(comfort)) is not None:
+            audio[:comfort] = self._mixed(noise.reshape(comfort, -1))
+        self._concealed, self._paused = 0, self._paused + n
+        return self._shaped(self._channels.process(audio))
+
+    def decode(
+        self,
+        payload: bytes,
+        lost: int = 0,
+        fill: int | None = None,
+        following: Iterable[bytes] = (),
+        codec: Codec | None = None,
+    ) -> list[Piece]:
+        """`fill` samples that lead into the payload, and then the payload's. Empty if it cannot be decoded.
+
+        `lost` samples of the sender's audio are missing right before it. By default `fill` is what `conceal` has not
+        yet given of them. `following` are the consecutive payloads in hand after it; pass each again in its turn.
+        `codec` is for a sender that changes codec, at the same rate and channels.
+        """
+        codec = codec or self._codec
+        self._decoding = self._decodings.get(codec.new_decoder) or self._decoding_for(codec)
+        fill = max(lost - self._concealed, 0) if fill is None else fill
+        if lost or fill:
+            check_length(fill, self.sample_rate, "fill")
+            if lost < 0:
+                raise InputError(f"lost counts samples, so it cannot be {lost}")
+        if codec.count_samples and not codec.count_samples(payload):
+            return []
+        if codec.red_primary_type is None:
+            return self._play(payload, lost, fill, following)
+        if not lost and not fill:
+            return self._play(split_blocks(payload)[-1].data, 0, 0, ())
+        return self._play_red(blocks_by_start(codec, [payload, *islice(following, _RED_PACKETS_AHEAD)]), lost, fill)
+
+    def _decoding_for(self, codec: Codec) -> Decoding:
+        if (codec.sample_rate, codec.channels) != (self.sample_rate, self._codec.channels):
+            raise InputError(f"{codec.name} differs from {self._codec.name} in rate or channels; use another decoder")
+        decoding = self._decodings[codec.new_decoder] = Decoding(codec)
+        self._channels.keep_history(decoding.decoder.resync_samples)
+        return decoding
+
+    def _play_red(self, blocks: dict[int, tuple[bytes, int]], lost: int, fill: int) -> list[Piece]:
+        """Plays the blocks that lie in the gap, and then the primary. Positions count from the primary's start."""
+
+        def after(position: int) -> Iterable[bytes]:
+            while position in blocks:
+                yield blocks[position][0]
+                position += blocks[position][1]
+
+        pieces: list[Piece] = []
+        decoded_to, played_to = -lost, -fill
+        for start, (data, samples) in sorted(blocks.items()):
+            end = start + samples
+            if start >= decoded_to and (end <= 0 or start == 0):
+                played = self._play(data, start - decoded_to, start - played_to, after(end))
+                if start == 0:
+                    return played and pieces + played
+                if played:
+                    self.recovered_samples += min(end - played_to, samples)
+                    pieces, decoded_to, played_to = pieces + played, end, end
+        return []
+
+    def _play(self, payload: bytes, lost: int, fill: int, following: Iterable[bytes]) -> list[Piece]:
+        """A `fill` below 0 cuts that much from the payload's start."""
+        decoding, copy, unsettled = self._decoding, None, 0
+        if lost and not decoding.has_peeked(payload):
+            copy, unsettled = self._bridge_state(payload, lost)
+        decoded = decoding.decode(payload)
+        if decoded is None:
+            return []
+        audio = decoded.audio
+        if copy is not None:
+            self.recovered_samples += max(min(len(copy), fill), 0)
+            audio, fill, lost = np.concatenate([copy, audio]), fill - len(copy), lost - len(copy)
+        audio = self._mixed(audio)
+        if fill < lost and fill <= 0 and not self._concealed:
+            unsettled = max(unsettled, self._samples(_SPLICE_MS) - fill)
+        skipped = min(max(unsettled, -fill), len(audio))
+        audio, gap = audio[skipped:], fill + skipped
+        if gap < 0 or not gap + len(audio):
+            return []
+        self.is_paused, self._concealed, self._paused = decoded.is_pause, 0, 0
+        pieces = []
+        if gap:
+            ahead = decoding.peek(following, self._samples(_FUTURE_MS) - len(audio))
+            future = np.concatenate([audio, *map(self._mixed, ahead)])
+            pieces.append(Piece(self._shaped(self._channels.conceal(gap, future)), True))
+        if len(audio):
+            pieces.append(Piece(self._shaped(self._channels.process(audio)), False))
+        return pieces
+
+    def _bridge_state(self, payload: bytes, lost: int) -> tuple[Pcm | None, int]:
+        """Takes the decoder over a gap. Returns the gap's end if FEC has it, and the samples that will be wrong."""
+        decoding, decoder = self._decoding, self._decoding.decoder
+        fec = decoder.fec_samples(payload)
+        fec = fec if fec <= lost else 0
+        if missing := min(lost - fec, self._samples(_FADED_MS)):
+            wanted = decoder.resync_samples + decoder.lookahead_samples
+            estimate = self._channels.estimate(missing + decoder.lookahead_samples, wanted)
+            decoder.resync(np.broadcast_to(estimate, (wanted, self._codec.channels)).flatten(), lost - fec, payload)
+        copy = decoding.decode_fec(payload) if fec else None
+        return copy and copy.audio, decoder.settling_samples if missing else 0
+
+    def _mixed(self, audio: Pcm) -> Pcm:
+        return mixed_down(audio)[:, None] if self._mono and audio.shape[1] > 1 else audio
+
+    def _shaped(self, audio: Pcm) -> Pcm:
+        return audio[:, 0] if self._mono else audio
+
+    def _samples(self, milliseconds: int) -> int:
+        return milliseconds * self.sample_rate // 1000

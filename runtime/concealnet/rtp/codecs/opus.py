@@ -1,0 +1,129 @@
+"""Opus (RFC 6716, RFC 7587): in-band FEC, DTX, and a decoder whose state is put right after a loss."""
+
+from functools import cache, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from ...dsp.pcm import Pcm
+from ...errors import InputError
+from . import libopus
+from .codec import Codec, StatefulDecoder
+from .libopus import FULLBAND, MEDIUMBAND, MODE_CELT, MODE_HYBRID, MODE_SILK, NARROWBAND, SUPERWIDEBAND, WIDEBAND
+
+CLOCK_RATE = 48000
+_TICKS_A_MS = CLOCK_RATE // 1000
+_MAX_DTX_BYTES = 2
+_SILK_FRAME_MS = 20
+_RESYNC_BITRATE = 64000  # for each channel
+_RESYNC_FRAMES = 2
+_ENCODER_DELAY_MS = 6.5
+
+
+class Configuration(NamedTuple):
+    mode: int
+    bandwidth: int
+    frame_ticks: int
+
+
+_CONFIGURATIONS = [  # RFC 6716, table 2
+    Configuration(mode, bandwidth, round(frame_ms * _TICKS_A_MS))
+    for mode, bandwidths, frames_ms in (
+        (MODE_SILK, (NARROWBAND, MEDIUMBAND, WIDEBAND), (10, 20, 40, 60)),
+        (MODE_HYBRID, (SUPERWIDEBAND, FULLBAND), (10, 20)),
+        (MODE_CELT, (NARROWBAND, WIDEBAND, SUPERWIDEBAND, FULLBAND), (2.5, 5, 10, 20)),
+    )
+    for bandwidth in bandwidths
+    for frame_ms in frames_ms
+]
+
+
+def opus(sample_rate: int = CLOCK_RATE, channels: int = 1) -> Codec:
+    """Decodes any Opus stream at `sample_rate`, to one or two channels, whatever its sender chose."""
+    if sample_rate not in libopus.RATES or channels not in (1, 2):
+        raise InputError(f"Opus decodes to 1 or 2 channels at {', '.join(map(str, libopus.RATES))} Hz")
+    libopus.load_library()
+    return _codec(int(sample_rate), int(channels))
+
+
+@cache  # Equal codecs share a decoder, as Opus inside and outside RED must.
+def _codec(sample_rate: int, channels: int) -> Codec:
+    def count_samples(payload: bytes) -> int:
+        return packet_ticks(payload) * sample_rate // CLOCK_RATE
+
+    def at_rate(wanted: int) -> Codec:
+        return _codec(next((rate for rate in libopus.RATES if rate >= wanted), CLOCK_RATE), channels)
+
+    new_decoder = partial(OpusDecoder, sample_rate, channels)
+    return Codec("opus", sample_rate, new_decoder, CLOCK_RATE, channels, count_samples, at_rate)
+
+
+def configuration(payload: bytes) -> Configuration:
+    return _CONFIGURATIONS[payload[0] >> 3]
+
+
+def is_stereo(payload: bytes) -> bool:
+    return bool(payload[0] & 4)
+
+
+def packet_ticks(payload: bytes) -> int:
+    """0 if the packet is malformed."""
+    if not payload:
+        return 0
+    frames = libopus.first_frame(payload)[0] if payload[0] & 3 else 1
+    return frames * configuration(payload).frame_ticks
+
+
+def has_fec(payload: bytes) -> bool:
+    """SILK starts each channel with a voice activity bit for each 20 ms, and then the flag (RFC 6716, 4.2.3)."""
+    mode, _, frame_ticks = configuration(payload)
+    frame = libopus.first_frame(payload)[1]
+    activity_bits = max(frame_ticks // (_SILK_FRAME_MS * _TICKS_A_MS), 1)
+    return mode != MODE_CELT and len(frame) > 1 and bool(frame[0] >> (7 - activity_bits) & 1)
+
+
+class OpusDecoder(StatefulDecoder):
+    def __init__(self, sample_rate: int, channels: int) -> None:
+        self._sample_rate, self._channels = sample_rate, channels
+        self._decoder = libopus.Decoder(sample_rate, channels)
+        self._encoder = libopus.Encoder(
+            sample_rate, _RESYNC_BITRATE * channels, channels=channels, application=libopus.APPLICATION_AUDIO
+        )
+        self._encoder.set(libopus.SET_COMPLEXITY, 0)
+        self._frame = sample_rate * _SILK_FRAME_MS // 1000
+        self.resync_samples = _RESYNC_FRAMES * self._frame
+        self.lookahead_samples = self._encoder.delay_samples
+        self._last_mode = MODE_SILK
+        self._noise = np.empty(0, np.int16)
+
+    def __call__(self, payload: bytes) -> Pcm:
+        audio = self._decoder.decode(payload)
+        self._last_mode, self.is_paused = configuration(payload).mode, len(payload) <= _MAX_DTX_BYTES
+        return audio
+
+    def resync(self, estimate: Pcm, lost: int, next_payload: bytes) -> None:
+        """Codes the estimate as the sender would have, and decodes that in place of the lost packets."""
+        mode, bandwidth, _ = configuration(next_payload)
+        encoder = self._encoder
+        encoder.set(libopus.RESET_STATE)
+        encoder.set(libopus.SET_FORCE_MODE, mode)
+        encoder.set(libopus.SET_BANDWIDTH, bandwidth)
+        encoder.set(libopus.SET_FORCE_CHANNELS, self._channels if is_stereo(next_payload) else 1)
+        frames = estimate[self.lookahead_samples * self._channels :].reshape(_RESYNC_FRAMES, -1)
+        payloads = [encoder.encode(frame) for frame in frames]
+        for payload in payloads[1:]:  # The first only primes the encoder.
+            self(payload)
+
+    def fec_samples(self, payload: bytes) -> int:
+        if self._last_mode == MODE_CELT or not has_fec(payload):  # libopus ignores FEC right after CELT.
+            return 0
+        return configuration(payload).frame_ticks * self._sample_rate // CLOCK_RATE
+
+    def decode_fec(self, payload: bytes) -> Pcm:
+        return self._decoder.decode_fec(payload, configuration(payload).frame_ticks * self._sample_rate // CLOCK_RATE)
+
+    def comfort_noise(self, n: int) -> Pcm:
+        frames = -(-(n - len(self._noise) // self._channels) // self._frame)
+        noise = np.concatenate([self._noise, *(self._decoder.conceal(self._frame) for _ in range(frames))])
+        self._noise = noise[n * self._channels :]
+        return noise[: n * self._channels]
