@@ -1,51 +1,37 @@
-"""Packs the running copy of ConcealNet into a pure wheel, so that board commands need no checkout."""
+"""Packs the running copy of ConcealNet into a wheel, so that board commands need no checkout."""
 
-import base64
-import hashlib
-import zipfile
-from collections.abc import Iterator
-from importlib import metadata
-from importlib.util import find_spec
+from collections.abc import Iterator, Mapping
+from importlib import metadata, resources
 from pathlib import Path
+
+from wheel.wheelfile import WheelFile
 
 import concealnet
 
 _LAYERS = ("", "_data", "_apps", "_training", "_export", "_benchmarks", "_boards", "_cli")
-_COMPILED = (".pyc", ".so", ".pyd")  # A platform wheel keeps the source beside what it compiled.
-_WHEEL = b"Wheel-Version: 1.0\nGenerator: concealnet\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+_COMPILED = (".pyc", ".so", ".dylib", ".dll")  # for this machine, not for the board
 
 
-def write_wheel(folder: Path) -> Path:
-    stem = f"concealnet-{concealnet.__version__}"
-    files = dict(_package_files()) | {f"{stem}.dist-info/{name}": content for name, content in _metadata_files()}
-    record = f"{stem}.dist-info/RECORD"
-    lines = [f"{name},sha256={_digest(content)},{len(content)}\n" for name, content in files.items()]
-    files[record] = "".join([*lines, f"{record},,\n"]).encode()
+def write_wheel(folder: Path, platform: str = "any", compiled: Mapping[str, bytes] | None = None) -> Path:
+    """`compiled` holds the libraries that were built for `platform`, by their paths in the wheel."""
+    stem, tag = f"concealnet-{concealnet.__version__}", f"py3-none-{platform}"
+    installed = metadata.distribution("concealnet")
+    licences = [f"licenses/{name}" for name in installed.metadata.get_all("License-File", [])]
+    path = folder / f"{stem}-{tag}.whl"
     folder.mkdir(parents=True, exist_ok=True)
-    path = folder / f"{stem}-py3-none-any.whl"
-    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as wheel:
-        for name, content in files.items():
+    with WheelFile(path, "w") as wheel:
+        for name, content in (*_package_files(), *(compiled or {}).items()):
             wheel.writestr(name, content)
+        for name in ("METADATA", "entry_points.txt", *licences):
+            wheel.writestr(f"{stem}.dist-info/{name}", installed.read_text(name) or "")
+        pure = str(not compiled).lower()
+        wheel.writestr(f"{stem}.dist-info/WHEEL", f"Wheel-Version: 1.0\nRoot-Is-Purelib: {pure}\nTag: {tag}\n")
     return path
 
 
 def _package_files() -> Iterator[tuple[str, bytes]]:
     for layer in _LAYERS:
-        spec = find_spec("concealnet" + layer)
-        assert spec is not None
-        package = Path(str(spec.origin)).parent
+        package = Path(str(resources.files("concealnet" + layer)))
         for path in sorted(package.rglob("*")):
             if path.is_file() and path.suffix not in _COMPILED:
                 yield path.relative_to(package.parent).as_posix(), path.read_bytes()
-
-
-def _metadata_files() -> Iterator[tuple[str, bytes]]:
-    installed = metadata.distribution("concealnet")
-    licences = [f"licenses/{name}" for name in installed.metadata.get_all("License-File", [])]
-    for name in ("METADATA", "entry_points.txt", *licences):
-        yield name, (installed.read_text(name) or "").encode()
-    yield "WHEEL", _WHEEL
-
-
-def _digest(content: bytes) -> str:
-    return base64.urlsafe_b64encode(hashlib.sha256(content).digest()).rstrip(b"=").decode()

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 import venv
 import zipfile
 from pathlib import Path
@@ -105,7 +106,8 @@ def test_a_command_names_the_extra_that_it_lacks(installed, tmp_path, command, e
 
 
 def test_an_installed_copy_packs_the_same_wheel_again(wheel, installed, tmp_path):
-    script = "import pathlib, concealnet_boards.wheel as wheel; print(wheel.write_wheel(pathlib.Path.cwd()))"
+    script = f"import sys; sys.path.append({sysconfig.get_path('purelib')!r}); "  # for the `wheel` package
+    script += "import pathlib, concealnet_boards.wheel as wheel; print(wheel.write_wheel(pathlib.Path.cwd()))"
     repacked = zipfile.ZipFile(run(installed, "-I", "-c", script, cwd=tmp_path).strip())
     original = zipfile.ZipFile(wheel)
     assert sorted(repacked.namelist()) == sorted(original.namelist())
