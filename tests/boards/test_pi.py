@@ -4,6 +4,8 @@ import hashlib
 import json
 import lzma
 import os
+import re
+import shlex
 import shutil
 import socket
 import subprocess
@@ -173,6 +175,17 @@ def test_systemd_accepts_the_units(tmp_path):
         verdict = subprocess.run(["systemd-analyze", "verify", tmp_path / unit.name], capture_output=True, text=True)
         assert (verdict.returncode, unit.name in verdict.stderr) == (0, False), verdict.stderr
     assert "DynamicUser=yes" in (tmp_path / install.SERVICE).read_text()
+
+
+@pytest.mark.parametrize("result", ["success", "exit-code"])
+def test_the_service_gives_up_and_says_why(result):
+    unit = Path(install.__file__).with_name(install.SERVICE).read_text().replace("\\\n", " ")
+    settings = dict(re.findall(r"^(\w+)=(.*)", unit, re.MULTILINE))
+    restarts_seconds = int(settings["StartLimitBurst"]) * int(settings["RestartSec"])
+    assert restarts_seconds < 60 * int(settings["StartLimitIntervalSec"].removesuffix("min"))
+    command = shlex.split(settings["ExecStopPost"].replace("$$", "$"))
+    said = subprocess.run(command, env={"SERVICE_RESULT": result}, capture_output=True, text=True, check=True).stdout
+    assert ("LISTEN_OPTIONS=--device" in said) == (result != "success")
 
 
 @pytest.mark.parametrize("destination", ["-oProxyCommand=true", "pi@host; true", "pi@$(true)", ""])

@@ -3,6 +3,7 @@
 import getpass
 import json
 import os
+import pty
 import re
 import shlex
 import shutil
@@ -10,6 +11,7 @@ import socket
 import struct
 import subprocess
 import sys
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -17,6 +19,7 @@ import pytest
 import soundfile
 
 from concealnet.nn.folder import open_folder
+from concealnet_boards.pi import deploy
 from concealnet_boards.tools import find_tool
 from concealnet_cli.main import main
 from debian_roots import emulated_python, need
@@ -169,3 +172,41 @@ def test_deploy_refuses_a_machine_that_is_no_pi(sshd, tmp_path, capsys):
     assert main(sshd) == 1
     assert "is x86_64-linux-gnu, not a Pi" in capsys.readouterr().err
     assert not list((tmp_path / "home").iterdir())
+
+
+@pytest.fixture
+def sudo_that_asks(tmp_path):
+    """A Pi whose sudo reads a password from the terminal, as the real one does, and whose Python only answers."""
+    scripts = {
+        "sudo": '[ "$1" != -n ] && printf "Password: " >/dev/tty && read word </dev/tty && [ $word = secret ] && "$@"',
+        "python3": 'case "$1" in -c) echo aarch64-linux-gnu 3.13;; */install.py) test -f "$1" && echo "[\\"$2\\"]";; '
+        "*) echo {};; esac",
+    }
+    (tmp_path / "bin").mkdir()
+    for name, script in scripts.items():
+        (tmp_path / "bin" / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / "bin" / name).chmod(0o755)
+
+
+@pytest.mark.parametrize(("password", "status"), [(b"secret", 0), (b"wrong", 1)])
+def test_deploy_lets_sudo_ask(sshd, sudo_that_asks, tmp_path, password, status):
+    keyboard, terminal = pty.openpty()
+    command = [sys.executable, "-m", "concealnet_cli", *sshd, "--system", "--json"]
+    with subprocess.Popen(command, stdin=terminal, stdout=subprocess.PIPE, stderr=terminal) as deployment:
+        os.close(terminal)
+        screen = b""
+        with suppress(OSError):  # which ends the reading once the command has ended
+            while True:
+                screen += os.read(keyboard, 1000)
+                if screen.endswith(b"Password: "):
+                    os.write(keyboard, password + b"\r")
+        report = deployment.stdout.read()
+    assert deployment.returncode == status, screen
+    assert json.loads(report or "null") == (None if status else {"golden": ["--system"], "latency": {}})
+    assert not list((tmp_path / "home").iterdir())
+
+
+def test_deploy_stops_before_the_upload_if_sudo_cannot_ask(sshd, sudo_that_asks, monkeypatch, capsys):
+    monkeypatch.delattr(deploy, "fill_bundle")
+    assert main([*sshd, "--system"]) == 1
+    assert "run this in a terminal" in capsys.readouterr().err

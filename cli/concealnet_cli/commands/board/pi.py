@@ -59,7 +59,8 @@ def run_image(args: argparse.Namespace) -> None:
 
 
 def run_deploy(args: argparse.Namespace) -> None:
-    from concealnet_boards.pi.deploy import Remote, deploy
+    from concealnet_boards.pi.deploy import deploy
+    from concealnet_boards.pi.remote import Remote
     from concealnet_data.outputs import new_file
 
     remote = Remote(args.destination, args.ssh_config)
