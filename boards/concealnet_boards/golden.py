@@ -10,7 +10,7 @@ import concealnet
 from concealnet.dsp.agreement import agreement_db
 from concealnet.emotion.model import EmotionModel
 from concealnet.errors import MissingExtraError, ModelError
-from concealnet.nn.backends import BACKENDS, GRAPH_FORMATS, faithful_precisions, graph_name
+from concealnet.nn.backends import BACKENDS, GRAPH_FORMATS, graph_name, precisions_within_tolerance
 from concealnet.nn.folder import GOLDEN_FILE, ModelFolder, open_folder
 from concealnet.nn.model import Model
 from concealnet.nn.ops import Array
@@ -45,7 +45,7 @@ def check_model(location: str) -> Iterator[Check]:
     folder = open_folder(location)
     golden = golden_vectors(folder)
     for backend in BACKENDS:
-        for precision in faithful_precisions(folder, backend):
+        for precision in precisions_within_tolerance(folder, backend):
             try:
                 model = concealnet.load(location, backend, precision)
             except MissingExtraError:

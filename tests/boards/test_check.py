@@ -5,7 +5,7 @@ import pytest
 
 import concealnet
 from concealnet.nn.folder import GOLDEN_FILE, open_folder, shipped_names
-from concealnet.plc import extrapolation, rates
+from concealnet.plc import extrapolation
 from concealnet.plc.concealer import Concealer
 from concealnet.plc.stream import Stream
 from concealnet_boards.golden import check_model, golden_vectors
@@ -40,11 +40,11 @@ class TestTheGoldenStreamsNotice:
         assert "cross-fade" in failures(edited_copy(name, tmp_path, cross_fade_samples=1))
 
     def test_a_missing_limiter(self, name, monkeypatch):
-        monkeypatch.setattr(extrapolation._Limiter, "apply", lambda *_: None)
+        monkeypatch.setattr(extrapolation, "limited", lambda ops, audio, ceiling, gain: (audio, gain))
         assert "limiter" in failures(name)
 
     def test_a_missing_high_band(self, name, monkeypatch):
-        monkeypatch.setattr(rates, "_high_band_noise", lambda *_: None)
+        monkeypatch.setattr(extrapolation, "with_high_band", lambda ops, block, *rest: (block, rest[-1]))
         assert "high band" in failures(name)
 
     def test_missing_resampling(self, name, monkeypatch):

@@ -5,7 +5,7 @@ import pytest
 
 import concealnet
 from concealnet.dsp.concordance import ccc
-from concealnet.plc.predictors import Follower
+from concealnet.plc.predictors import StreamingPredictor
 from concealnet_benchmarks.paper import wrapper
 from concealnet_benchmarks.paper.published import CHAINS, PUBLISHED
 from concealnet_cli.main import main
@@ -36,9 +36,9 @@ def test_a_batch_changes_no_recording(model):
 
 def test_the_wrapper_predicts_what_the_stream_does_before_its_fades(model):
     lost = np.arange(len(SPEECH)) >= len(SPEECH) - 300
-    follower = Follower(model.engine, model.settings.level_update)
-    follower.hear(SPEECH[:-300])
-    expected = np.concatenate([frame * level for (frame, level), _ in zip(follower.frames(), range(3), strict=False)])
+    predictor = StreamingPredictor(model.engine, model.settings.level_update)
+    predictor.update(SPEECH[:-300])
+    expected = np.concatenate([frame[0] for frame, _ in zip(predictor.frames(), range(3), strict=False)])
     assert expected.any()
     np.testing.assert_allclose(
         wrapper.forward(model, [(SPEECH, lost)])[0][-300:], expected, atol=np.abs(expected).max() / 100

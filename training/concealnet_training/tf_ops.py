@@ -3,6 +3,7 @@
 import numpy as np
 import tensorflow as tf
 
+from concealnet.dsp.spectra import rows_times
 from concealnet.nn.ops import CORRELATION_HOP, Array, Ops
 
 
@@ -40,17 +41,19 @@ def _correlate(rows: Array, templates: Array) -> Array:
     return tf.reshape(tf.matmul(hopped, shifted, transpose_b=True), [batch, -1])[:, :lags]
 
 
-TENSORFLOW = Ops(
+TENSORFLOW: Ops = Ops(
     tanh=tf.tanh,
     sigmoid=tf.sigmoid,
     relu=tf.nn.relu,
     exp=tf.exp,
     log=tf.math.log,
     sqrt=tf.sqrt,
+    sin=tf.sin,
     floor=tf.floor,
     minimum=tf.minimum,
     maximum=tf.maximum,
     where=tf.where,
+    by_mask=lambda mask, ones, zeros: tf.where(mask > 0.5, ones, zeros),
     sum=lambda x: tf.reduce_sum(x, -1, keepdims=True),
     max=lambda x: tf.reduce_max(x, -1, keepdims=True),
     cumsum=lambda x: tf.cumsum(x, len(x.shape) - 1),
@@ -61,4 +64,6 @@ TENSORFLOW = Ops(
     take=_take,
     frames=_frames,
     correlate=_correlate,
+    dft=lambda frames, transform: rows_times(TENSORFLOW, frames, transform.analysis),
+    idft=lambda spectra, transform: rows_times(TENSORFLOW, spectra, transform.synthesis),
 )

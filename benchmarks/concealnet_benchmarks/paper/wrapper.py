@@ -8,7 +8,7 @@ from concealnet import Concealer
 from concealnet.dsp.pcm import Floats
 from concealnet.nn.cell import FRAME_SAMPLES
 from concealnet.nn.ops import NUMPY, Array
-from concealnet.plc.predictors import levelled_step
+from concealnet.plc.arithmetic.levels import levelled_step
 from concealnet_data.tables.traces import Flags
 
 Lossy = tuple[Floats, Flags]  # audio, and one flag for each sample, True where it was lost

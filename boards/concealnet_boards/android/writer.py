@@ -8,7 +8,7 @@ from pathlib import Path
 from concealnet import Concealer
 from concealnet.errors import ModelError
 from concealnet.loading import load_as
-from concealnet.nn.backends import faithful_precisions, graph_name
+from concealnet.nn.backends import graph_name, precisions_within_tolerance
 from concealnet.nn.folder import GOLDEN_FILE, MANIFEST_FILE, open_folder
 from concealnet_data.outputs import new_folder
 
@@ -26,7 +26,7 @@ def write_kit(output: Path, location: str = "default", force: bool = False) -> N
     settings = load_as(Concealer, location, "numpy").settings
     model = open_folder(location)
     golden_vectors(model)
-    precisions = [name for name in faithful_precisions(model, "litert") if name in _JAVA_PRECISIONS]
+    precisions = [name for name in precisions_within_tolerance(model, "litert") if name in _JAVA_PRECISIONS]
     if not precisions:
         raise ModelError(f"{model.location} has no int8 or float32 TFLite graphs; `concealnet export` writes them")
     graphs = model.manifest["graphs"][graph_name("litert", precisions[0])]["files"]

@@ -97,9 +97,9 @@ def _limiter(model: Concealer) -> GoldenStream:
 
 def _overshoot(model: Concealer, history: Floats) -> Array:
     """The level of each predicted frame before the limiter, over that of the history's loudest frame."""
-    frames, predicted = frames_after(model.engine, history, model.settings.level_update), np.zeros(0)
+    frames, predicted = frames_after(model.engine, history[None], model.settings.level_update), np.zeros(0)
     while len(predicted) < _BURST_GAP_SAMPLES:
-        predicted = np.append(predicted, np.multiply(*next(frames)))
+        predicted = np.append(predicted, next(frames))
     return (
         frame_levels(predicted[:_BURST_GAP_SAMPLES]) / frame_levels(sliding_window_view(history, FRAME_SAMPLES)).max()
     )

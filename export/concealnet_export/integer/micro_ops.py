@@ -12,10 +12,9 @@ REPLACED_OPERATORS = frozenset({"GREATER", "ARG_MAX", "TILE"})
 _STEEP = 1e30
 
 
-def _where(condition: Array, received: Array, predicted: Array) -> Array:
-    """Cells select only by a mask of zeros and ones. An Ethos-U55 has no selection, and integers have no NaN."""
-    mask = condition.op.inputs[0]
-    return received * mask + predicted * (1 - mask)
+def _by_mask(mask: Array, ones: Array, zeros: Array) -> Array:
+    """An Ethos-U55 has no selection, and integers have no NaN that a product would let through."""
+    return ones * mask + zeros * (1 - mask)
 
 
 def _argmax(x: Array) -> Array:
@@ -31,4 +30,4 @@ def _correlate(rows: Array, templates: Array) -> Array:
     return tf.transpose(products[0, 0])[:, :-1]
 
 
-MICRO = replace(TENSORFLOW, where=_where, argmax=_argmax, correlate=_correlate)
+MICRO = replace(TENSORFLOW, by_mask=_by_mask, argmax=_argmax, correlate=_correlate)

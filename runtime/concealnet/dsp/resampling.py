@@ -24,8 +24,7 @@ class Resampler:
 
     def convert(self, padded: Floats) -> Floats:
         """[margin + n * block_in + margin] -> [n * block_out]. An incomplete last block is left out."""
-        blocks = NUMPY.frames(padded.astype(np.float32, copy=False)[None], len(self.matrix), self.block_in)[0]
-        converted: Floats = (blocks @ self.matrix).ravel()
+        converted: Floats = NUMPY.polyphase(padded.astype(np.float32, copy=False)[None], self.matrix, self.block_in)[0]
         return converted
 
 

@@ -1,4 +1,4 @@
-"""Fourier transforms as matrices, which every backend multiplies quickly."""
+"""Windows, power spectra and mel bands."""
 
 import numpy as np
 
@@ -9,16 +9,6 @@ from .pcm import Floats
 def hann(length: int) -> Floats:
     window: Floats = np.sin(np.pi * (np.arange(length) + 0.5) / length) ** 2
     return window
-
-
-def dft_matrix(window: Floats, bins: int) -> Floats:
-    """[len(window), 2 * bins]: real parts, then imaginary. Bin k lies at (k + 1/2) / bins of the Nyquist frequency.
-
-    With `2 * bins` at least the window's length, and no window, its transpose divided by `bins` is its inverse.
-    """
-    angles = np.pi * np.outer(np.arange(len(window)), np.arange(bins) + 0.5) / bins
-    matrix: Floats = np.concatenate([np.cos(angles), -np.sin(angles)], 1) * window[:, None]
-    return matrix.astype(np.float32)
 
 
 def rows_times(ops: Ops, x: Array, matrix: Array) -> Array:

@@ -1,6 +1,6 @@
-"""The array operations that cells are written against, so that numpy and TensorFlow run one definition.
+"""The array operations that cells are written against, so that numpy, TensorFlow and C run one definition.
 
-Arithmetic, `@`, comparisons and slicing are spelt alike in both, and need no entry here.
+Arithmetic, `@`, comparisons and slicing are spelt alike in all, and need no entry here.
 """
 
 from collections.abc import Callable, Sequence
@@ -9,8 +9,12 @@ from typing import Any
 
 import numpy as np
 
-Array = Any  # a numpy array or a TensorFlow tensor
+from .fourier import Transform, dft, idft
+
+Array = Any  # a numpy array, a TensorFlow tensor, or a value that the C exporter traces
 CORRELATION_HOP = 16
+PREDICTION_ORDER = 16
+PREDICTION_RIDGE, PREDICTION_FLOOR = 1e-7, 1e-24  # relative and absolute; they keep a tone or silence solvable
 
 
 @dataclass(frozen=True)
@@ -23,10 +27,12 @@ class Ops:
     exp: Callable[[Array], Array]
     log: Callable[[Array], Array]
     sqrt: Callable[[Array], Array]
+    sin: Callable[[Array], Array]
     floor: Callable[[Array], Array]
     minimum: Callable[[Array, Array], Array]
     maximum: Callable[[Array, Array], Array]
     where: Callable[[Array, Array, Array], Array]
+    by_mask: Callable[[Array, Array, Array], Array]  # `where` for a mask of zeros and ones, which integer NPUs can do
     sum: Callable[[Array], Array]
     max: Callable[[Array], Array]
     cumsum: Callable[[Array], Array]
@@ -37,6 +43,28 @@ class Ops:
     take: Callable[[Array, Array], Array]  # (rows [batch, n], float places [batch, ...]) -> [batch, ...], rounded down
     frames: Callable[[Array, int, int], Array]  # (rows [batch, n], length, hop) -> [batch, count, length]
     correlate: Callable[[Array, Array], Array]  # ([batch, n], [batch, m]) -> [batch, n - m + 1]
+    dft: Callable[[Array, Transform], Array]  # frames [..., window] -> spectra [..., 2 * bins], real parts first
+    idft: Callable[[Array, Transform], Array]  # spectra -> frames
+
+    def polyphase(self, rows: Array, matrix: Array, hop: int) -> Array:
+        """Resamples `rows` [batch, n]: a constant banded `matrix` turns each `hop` samples into a block."""
+        blocks = self.reshape(self.frames(rows, len(matrix), hop), (-1, len(matrix)))
+        return self.reshape(blocks @ matrix, (rows.shape[0], -1))
+
+    def linear_prediction(self, recent: Array, length: int) -> Array:
+        """The `length` samples after `recent` [1, n]. It needs doubles, so only numpy and C have it.
+
+        The predictor is fitted both ways in time (the modified covariance method), which keeps it from growing.
+        """
+        rows = _frames(recent.astype(np.float64), PREDICTION_ORDER + 1, 1)[0]
+        products = rows.T @ rows
+        products += products[::-1, ::-1].copy()
+        ridge = np.eye(PREDICTION_ORDER) * (products[0, 0] * PREDICTION_RIDGE + PREDICTION_FLOOR)
+        taps = np.linalg.solve(products[:-1, :-1] + ridge, products[:-1, -1])
+        samples = np.concatenate([rows[-1, 1:], np.empty(length)])
+        for index in range(length):
+            samples[index + PREDICTION_ORDER] = taps.dot(samples[index : index + PREDICTION_ORDER])
+        return samples[None, PREDICTION_ORDER:].astype(np.float32)
 
 
 def _sigmoid(x: Array) -> Array:
@@ -79,10 +107,12 @@ NUMPY = Ops(
     exp=np.exp,
     log=np.log,
     sqrt=np.sqrt,
+    sin=np.sin,
     floor=np.floor,
     minimum=np.minimum,
     maximum=np.maximum,
     where=np.where,
+    by_mask=lambda mask, ones, zeros: np.where(mask > 0.5, ones, zeros),
     sum=lambda x: np.add.reduce(x, -1, keepdims=True),
     max=lambda x: np.maximum.reduce(x, -1, keepdims=True),
     cumsum=lambda x: np.add.accumulate(x, -1),
@@ -93,4 +123,6 @@ NUMPY = Ops(
     take=_take,
     frames=_frames,
     correlate=_correlate,
+    dft=dft,
+    idft=idft,
 )

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ..dsp.pcm import MODEL_RATE, Samples, check_layout, check_rate, checked_flags
 from ..errors import InputError, ModelError
 from ..nn.model import Model
-from .rates import prepare_tables
+from .arithmetic.rates import prepare_tables
 from .settings import StreamSettings
 from .stream import Stream
 from .synthesizer import Synthesizer

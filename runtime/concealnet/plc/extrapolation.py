@@ -1,99 +1,86 @@
-"""The audio that carries on from a stretch of history: limited, faded, and computed only as far as it is read.
-
-From the stream's buffer to here, audio is floats on the int16 scale, which spares the commonest type a conversion.
-"""
+"""The audio that carries on from a stretch of history, computed only as far as it is read."""
 
 from collections.abc import Iterator
-from math import sqrt
 
 import numpy as np
 
-from ..dsp.pcm import INT16_SCALE, Floats
+from ..dsp.pcm import MODEL_RATE, Floats
+from ..dsp.resampling import resampler
 from ..nn.cell import FRAME_SAMPLES
+from ..nn.ops import NUMPY
+from .arithmetic.levels import FULL_SCALE, limited, limiter_ceiling
+from .arithmetic.rates import NOISE_BLOCKS, block_at_stream_rate, high_band, with_high_band
 from .predictors import Frames
 from .settings import StreamSettings
 
-_LIMITER_RAMP = np.minimum(np.arange(1, FRAME_SAMPLES + 1, dtype=np.float32) / 16, 1)
-_FULL_SCALE = INT16_SCALE - 1
+_UNIT_GAIN = np.ones((1, 1), np.float32)
 
 
-class Continuation:
-    """`progress` fills `samples`, and yields how many are ready. After its last, there is silence."""
+class Extrapolation:
+    """Joins `pieces`, each [1, samples] and `most_samples` in all. After the last, there is silence."""
 
-    __slots__ = ("_progress", "_ready", "_samples")
+    __slots__ = ("_pieces", "_ready", "_samples")
 
-    def __init__(self, samples: Floats, progress: Iterator[int]) -> None:
-        self._samples = samples
-        self._progress = progress
+    def __init__(self, pieces: Iterator[Floats], most_samples: int) -> None:
+        self._pieces = pieces
+        self._samples = np.empty(most_samples, np.float32)
         self._ready = 0
 
     def read(self, start: int, stop: int) -> Floats:
         """A view, not to be changed."""
-        if self._ready < stop:
-            for ready in self._progress:
-                self._ready = ready
-                if ready >= stop:
-                    break
-            else:
+        while self._ready < stop:
+            if (piece := next(self._pieces, None)) is None:
                 known = self._samples[start : self._ready]
                 return np.concatenate([known, np.zeros(stop - start - len(known), np.float32)])
+            self._samples[self._ready : self._ready + piece.size] = piece[0]
+            self._ready += piece.size
         return self._samples[start:stop]
 
 
-def saturate(samples: Floats) -> None:
-    np.minimum(samples, _FULL_SCALE, out=samples)
-    np.maximum(samples, -INT16_SCALE, out=samples)
+def limited_and_faded(frames: Frames, history: Floats, settings: StreamSettings) -> Extrapolation:
+    """Holds each frame below the loudest one of `history` [1, samples], and fades them out."""
+
+    def pieces() -> Iterator[Floats]:
+        # Frames below the history's mean frame, as many are, would pass the limiter unchanged.
+        idle_below = min(float(np.vdot(history, history)) * FRAME_SAMPLES / history.size, FULL_SCALE**2)
+        ceiling, gain, start = None, _UNIT_GAIN, 0
+        for audio in frames:
+            stop = start + audio.size
+            rows = audio.reshape(-1, min(audio.size, FRAME_SAMPLES))
+            loudest = max(rows.dot(rows.T).diagonal().tolist())
+            if ceiling is None and loudest > idle_below:
+                ceiling = limiter_ceiling(NUMPY, history)
+                idle_below = min(ceiling.item(), FULL_SCALE**2)
+            if loudest > idle_below or gain.item() < 1:
+                audio, gain = limited(NUMPY, audio, ceiling, gain)
+            yield audio * settings.fade[start:stop] if stop > settings.fade_start_samples else audio
+            if stop >= settings.fade_end_samples:
+                return
+            start = stop
+
+    return Extrapolation(pieces(), len(settings.fade))
 
 
-def shaped(frames: Frames, history: Floats, settings: StreamSettings) -> Continuation:
-    """Scales predicted frames back, holds each below the loudest frame of `history`, and fades them out."""
-    samples = np.empty(len(settings.fade), np.float32)
-    return Continuation(samples, _shape(frames, history, settings, samples))
+def at_stream_rate(
+    low: Extrapolation, low_history: Floats, history: Floats, sample_rate: int, length: int
+) -> Extrapolation:
+    """The first `length` samples of `low` at `sample_rate`, with noise above their band that follows their loudness."""
+    up = resampler(MODEL_RATE, sample_rate)
+    count = -(-length // up.block_in)
 
+    def blocks() -> Iterator[Floats]:
+        if sample_rate > MODEL_RATE:
+            (noise, treble_level), gain = high_band(NUMPY, history, low_history, sample_rate), _UNIT_GAIN
+            noise_loop = noise.reshape(NOISE_BLOCKS, 1, -1)
+        for index in range(count):
+            start = index * up.block_in
+            padded = low.read(max(start - up.margin, 0), start + up.block_in + up.margin)[None]
+            if index == 0:
+                padded = np.concatenate([low_history[:, -up.margin :], padded], 1)
+            block = block_at_stream_rate(NUMPY, padded, sample_rate)
+            if sample_rate > MODEL_RATE:
+                noise = noise_loop[index % NOISE_BLOCKS]
+                block, gain = with_high_band(NUMPY, block, padded, noise, treble_level, gain)
+            yield block
 
-def _shape(frames: Frames, history: Floats, settings: StreamSettings, samples: Floats) -> Iterator[int]:
-    limiter, start = _Limiter(history), 0
-    for predicted, level in frames:
-        stop = start + len(predicted)
-        chunk = np.multiply(predicted, level, samples[start:stop])
-        if stop - start <= FRAME_SAMPLES:
-            if (energy := float(chunk.dot(chunk))) > limiter.idle_below:
-                limiter.apply(chunk, energy)
-        else:
-            rows = chunk.reshape(-1, FRAME_SAMPLES)
-            for index, energy in enumerate(rows.dot(rows.T).diagonal().tolist()):
-                if energy > limiter.idle_below:
-                    limiter.apply(rows[index], energy)
-        if stop > settings.fade_start_samples:
-            chunk *= settings.fade[start:stop]
-        yield stop
-        if stop >= settings.fade_end_samples:
-            return
-        start = stop
-
-
-class _Limiter:
-    """A frame with no more energy than `idle_below` need not be applied."""
-
-    __slots__ = ("_ceiling", "_exact", "_gain", "_history", "idle_below")
-
-    def __init__(self, history: Floats) -> None:
-        self._history = history
-        # Most frames are below even the mean one, so the loudest is sought only when needed.
-        self._ceiling = float(history.dot(history)) * FRAME_SAMPLES / len(history)
-        self._exact = False
-        self._gain = 1.0
-        self.idle_below = min(self._ceiling, _FULL_SCALE**2)
-
-    def apply(self, frame: Floats, energy: float) -> None:
-        if energy > self._ceiling and not self._exact:
-            running = np.add.accumulate(self._history * self._history)
-            loudest = np.maximum.reduce(running[FRAME_SAMPLES:] - running[:-FRAME_SAMPLES])
-            self._ceiling, self._exact = max(self._ceiling, float(loudest)), True
-        if energy > self._ceiling or self._gain < 1:
-            gain = sqrt(self._ceiling / energy) if energy > self._ceiling else 1.0
-            frame *= self._gain + (gain - self._gain) * _LIMITER_RAMP[: len(frame)]
-            self._gain = gain
-        if energy > _FULL_SCALE**2:
-            saturate(frame)
-        self.idle_below = min(self._ceiling, _FULL_SCALE**2) if self._gain == 1 else -1.0
+    return Extrapolation(blocks(), count * up.block_out)

@@ -3,8 +3,7 @@
 import numpy as np
 
 from ..dsp.pcm import Floats
-from .extrapolation import Continuation, saturate
-from .settings import revision_interval
+from .extrapolation import Extrapolation
 from .synthesizer import Synthesizer
 
 
@@ -27,7 +26,7 @@ class Gap:
         "start",
     )
     past: Floats
-    forward: Continuation
+    forward: Extrapolation
 
     def __init__(self, start: int, synthesizer: Synthesizer) -> None:
         self.start = self.end = self._next_revision = start
@@ -38,31 +37,23 @@ class Gap:
 
     def revision_due(self, position: int, delay_samples: int) -> int:
         """Where, from `position` on, the audio after the gap should next be looked at; `end` if nowhere."""
-        synthesizer = self._synthesizer
-        due = max(position, self._next_revision, self.end - synthesizer.reach_samples)
-        if self.next_packet is None:
-            due = max(due, self.end - delay_samples + synthesizer.min_future_samples - 1)
-        return due if due <= self.end - len(synthesizer.blend) else self.end
+        delay = delay_samples if self.next_packet is None else None
+        return self._synthesizer.schedule.due(max(position, self._next_revision), self.end, delay)
 
     def revise(self, position: int, future: Floats) -> None:
         """Estimates the rest of the gap from both sides, and blends into that from `position`."""
-        synthesizer = self._synthesizer
+        synthesizer, schedule = self._synthesizer, self._synthesizer.schedule
         future = future[: synthesizer.history_samples]
-        self._next_revision = position + revision_interval(len(future), synthesizer.revision_samples)
-        if len(future) <= self._future_used or len(future) < synthesizer.min_future_samples:
+        self._next_revision = position + schedule.interval(len(future))
+        if len(future) <= self._future_used or len(future) < schedule.least_future:
             return
         self._future_used = len(future)
-        length, reach, remaining = self.end - self.start, synthesizer.reach_samples, self.end - position
-        ahead = self.forward.read(max(length - reach, 0), length + synthesizer.merge_samples - reach)
+        length, window, remaining = self.end - self.start, schedule.merge_window, self.end - position
+        ahead = self.forward.read(max(length - window, 0), length + synthesizer.merge_samples - window)
         from_past = np.concatenate([self.past, ahead])[-synthesizer.merge_samples :]
         if self._revised is None:
-            self._revised = from_past[:reach].copy()
-        merged = synthesizer.both_sides(self._revised, from_past, future, length, remaining)[-remaining:]
-        rest = self._revised[-remaining:]
-        merged -= rest
-        merged[: len(synthesizer.blend)] *= synthesizer.blend
-        rest += merged
-        saturate(rest)
+            self._revised = from_past[:window].copy()
+        self._revised[-remaining:] = synthesizer.both_sides(self._revised, from_past, future, length, remaining)
 
     def read(self, start: int, stop: int) -> Floats:
         if self._revised is None:
@@ -70,7 +61,7 @@ class Gap:
         offset = self.end - len(self._revised)
         return self._revised[start - offset : stop - offset]
 
-    def overhang(self) -> Floats | None:
+    def overlap_tail(self) -> Floats | None:
         """What to cross-fade from after the gap. None if its end already joins the audio that follows."""
         if self._revised is not None:
             return None

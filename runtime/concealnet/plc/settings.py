@@ -1,5 +1,6 @@
 """The constants of the stream around a concealer's graphs. A model's manifest holds them under "stream"."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from functools import cached_property
 
@@ -9,7 +10,7 @@ from ..dsp.pcm import MODEL_RATE, Floats
 from ..nn.cell import FRAME_SAMPLES
 
 HISTORY_SAMPLES = 640  # what a gap is concealed from
-REACH_SAMPLES = 480  # how far back into a gap the audio after it is used
+MERGE_WINDOW_SAMPLES = 480  # how far back into a gap the audio after it is used
 MERGE_SAMPLES = 640  # the merge sees those, and then the audio after the gap
 MIN_FUTURE_SAMPLES = 64  # less audio after a gap is of no use
 MIN_UNMERGED_FUTURE_SAMPLES = 160  # without a trained merge, less does harm
@@ -18,9 +19,37 @@ BLEND_SAMPLES = 32  # from one estimate of a gap into the next
 SILENT_LEVEL = 1e-12  # keeps digital silence from being divided by zero
 
 
-def revision_interval(future_samples: int, least_samples: int = REVISION_SAMPLES) -> int:
-    """The more that is known after a gap, the less another few samples add."""
-    return max(least_samples, future_samples // 2)
+def at_rate(model_samples: int, sample_rate: int) -> int:
+    return model_samples * sample_rate // MODEL_RATE
+
+
+@dataclass(frozen=True)
+class RevisionSchedule:
+    """When the estimate of a gap is revised, as the audio after it arrives. Lengths are in samples."""
+
+    merge_window: int = MERGE_WINDOW_SAMPLES
+    least_future: int = MIN_FUTURE_SAMPLES
+    least_interval: int = REVISION_SAMPLES
+    blend: int = BLEND_SAMPLES
+
+    def due(self, earliest: int, gap_end: int, delay: int | None) -> int:
+        """The next revision's position, or `gap_end` if there is none. `delay` is None with the next packet in hand."""
+        due = max(earliest, gap_end - self.merge_window)
+        if delay is not None:
+            due = max(due, gap_end - delay + self.least_future - 1)
+        return due if due <= gap_end - self.blend else gap_end
+
+    def interval(self, future_samples: int) -> int:
+        """The more that is known after a gap, the less another few samples add."""
+        return max(self.least_interval, future_samples // 2)
+
+    def revisions(self, gap_samples: int, delay: int) -> Iterator[tuple[int, int]]:
+        """(samples still to play, samples known after the gap) at each revision of a gap under look-ahead."""
+        position = 0
+        while (position := self.due(position, gap_samples, delay)) < gap_samples:
+            known = position + delay + 1 - gap_samples
+            yield gap_samples - position, known
+            position += self.interval(known)
 
 
 def rising_ramp(length: int) -> Floats:

@@ -8,7 +8,10 @@ from typing import Any
 import numpy as np
 
 from ..dsp.pcm import INT16, INT16_SCALE, Floats, Samples, as_float32, check_length, check_out, check_samples
-from .extrapolation import saturate
+from ..errors import InputError
+from ..nn.ops import NUMPY
+from .arithmetic.joins import cross_faded
+from .arithmetic.levels import saturated
 from .gap import Gap
 from .synthesizer import Synthesizer
 
@@ -92,20 +95,22 @@ class Stream:
         gap.end += n
         if next_packet is not None and len(next_packet):
             gap.next_packet = as_float32(next_packet[: self._synthesizer.history_samples]) * INT16_SCALE
-        elif not self._delay and n <= _BLOCK_SAMPLES and len(self._gaps) == 1:
-            # The common case, without the bookkeeping that look-ahead needs.
-            position = self._written - gap.start
-            if position == 0:
-                self._begin(gap)
-            concealed = gap.forward.read(position, position + n)
-            self._append(n)[:] = concealed
-            self._rendered = self._written
-            _hand_out(concealed, out)
-            return out
         for start in range(0, n, _BLOCK_SAMPLES):
             block = out[start : start + _BLOCK_SAMPLES]
             self._append(len(block))
             self._emit(block)
+        return out
+
+    def extrapolation(self, n: int) -> Samples:
+        """The first `n` samples of the open gap as concealed from one side, or of a gap that would start now.
+
+        Changes no later output. It is for codecs that put their decoder's state right, on a stream without look-ahead.
+        """
+        if self._delay:
+            raise InputError("a stream with look-ahead has no extrapolation to show")
+        gap = self._gaps[-1] if self._gaps else self._foreseen_gap()
+        out = np.empty(n, np.float32 if self._dtype is None else self._dtype)
+        _hand_out(gap.forward.read(0, n), out)
         return out
 
     def flush(self) -> Samples:
@@ -125,9 +130,10 @@ class Stream:
         self._written = 0
         self._rendered = -self._delay
         self._gaps: deque[Gap] = deque()
-        self._overhang: Floats | None = None
-        self._overhang_start = 0
-        self._follower = self._synthesizer.new_follower()
+        self._overlap_tail: Floats | None = None
+        self._overlap_tail_start = 0
+        self._foreseen: Gap | None = None
+        self._predictor = self._synthesizer.new_predictor()
 
     def _span(self, start: int, stop: int) -> Floats:
         return self._buffer[start - self._origin : stop - self._origin]
@@ -155,11 +161,11 @@ class Stream:
         if audio.dtype != INT16:
             stored *= INT16_SCALE
             self._has_floats = True
-        if self._delay or self._gaps or self._overhang is not None:
+        if self._delay or self._gaps or self._overlap_tail is not None:
             self._emit(out)
             return
-        if self._follower:
-            self._follower.hear(stored)
+        if self._predictor:
+            self._predictor.update(stored)
         self._rendered = self._written
         out[:] = audio
 
@@ -177,31 +183,36 @@ class Stream:
                 self._close(gap)
         finished = self._span(start, until)
         if self._has_floats and out.dtype == INT16:
-            finished = finished.copy()
-            saturate(finished)
+            finished = saturated(NUMPY, finished)
         _hand_out(finished, out)
 
     def _render_received(self, stop: int) -> None:
         received = self._span(self._rendered, stop)
-        if self._follower:
-            self._follower.hear(received[max(-self._rendered, 0) :])
-        if self._overhang is not None:
-            done = self._rendered - self._overhang_start
-            concealed = self._overhang[done : done + len(received)]
-            blended = received[: len(concealed)]
-            blended -= concealed
-            blended *= self._synthesizer.cross_fade[done : done + len(concealed)]
-            blended += concealed
-            if self._has_floats:
-                saturate(blended)
-            if done + len(concealed) == len(self._overhang):
-                self._overhang = None
+        if self._predictor:
+            self._predictor.update(received[max(-self._rendered, 0) :])
+        if self._overlap_tail is not None:
+            done = self._rendered - self._overlap_tail_start
+            concealed = self._overlap_tail[done : done + len(received)]
+            ramp = self._synthesizer.cross_fade[done : done + len(concealed)]
+            blended = cross_faded(concealed, received[: len(concealed)], ramp)
+            received[: len(concealed)] = saturated(NUMPY, blended) if self._has_floats else blended
+            if done + len(concealed) == len(self._overlap_tail):
+                self._overlap_tail = None
         self._rendered = stop
 
     def _begin(self, gap: Gap) -> None:
-        self._overhang = None
-        gap.past = self._span(gap.start - self._synthesizer.history_samples, gap.start).astype(np.float32)
-        gap.forward = self._synthesizer.continuation(gap.past, self._follower)
+        self._overlap_tail = None
+        foreseen = self._foreseen_gap()
+        gap.past, gap.forward = foreseen.past, foreseen.forward
+
+    def _foreseen_gap(self) -> Gap:
+        """A gap that starts at the next sample to be finished. Its extrapolation is made once."""
+        gap = self._foreseen
+        if gap is None or gap.start != self._rendered:
+            gap = self._foreseen = Gap(self._rendered, self._synthesizer)
+            gap.past = self._span(gap.start - self._synthesizer.history_samples, gap.start).astype(np.float32)
+            gap.forward = self._synthesizer.extrapolation(gap.past, self._predictor)
+        return gap
 
     def _render_lost(self, gap: Gap, stop: int) -> None:
         position = self._rendered
@@ -221,9 +232,9 @@ class Stream:
 
     def _close(self, gap: Gap) -> None:
         self._gaps.popleft()
-        self._overhang, self._overhang_start = gap.overhang(), gap.end
-        if self._follower:
-            self._follower.skip(gap.end - gap.start)
+        self._overlap_tail, self._overlap_tail_start = gap.overlap_tail(), gap.end
+        if self._predictor:
+            self._predictor.skip(gap.end - gap.start)
 
 
 def _hand_out(samples: Floats, out: Samples) -> None:

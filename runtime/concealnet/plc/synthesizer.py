@@ -5,19 +5,22 @@ import numpy as np
 from ..dsp.pcm import MODEL_RATE, Floats
 from ..dsp.resampling import resampler
 from ..nn.backends import Engine
-from .extrapolation import Continuation, shaped
-from .predictors import Follower, frames_after, level_of
-from .rates import at_stream_rate, converted, history_at_model_rate
+from ..nn.ops import NUMPY
+from .arithmetic.joins import blended, merge_input, merged
+from .arithmetic.rates import history_at_model_rate
+from .extrapolation import Extrapolation, at_stream_rate, limited_and_faded
+from .predictors import StreamingPredictor, frames_after
 from .settings import (
     BLEND_SAMPLES,
     HISTORY_SAMPLES,
     MERGE_SAMPLES,
+    MERGE_WINDOW_SAMPLES,
     MIN_FUTURE_SAMPLES,
     MIN_UNMERGED_FUTURE_SAMPLES,
-    REACH_SAMPLES,
     REVISION_SAMPLES,
-    SILENT_LEVEL,
+    RevisionSchedule,
     StreamSettings,
+    at_rate,
     rising_ramp,
 )
 
@@ -31,70 +34,43 @@ class Synthesizer:
         self._sample_rate = sample_rate
         self._resampled = sample_rate != MODEL_RATE
         margin = resampler(sample_rate, MODEL_RATE).margin if self._resampled else 0
-        self.history_samples = self._scaled(HISTORY_SAMPLES) + margin
-        self.reach_samples = self._scaled(REACH_SAMPLES)
-        self.merge_samples = self._scaled(MERGE_SAMPLES)
-        self.min_future_samples = self._scaled(
-            MIN_FUTURE_SAMPLES if "merge" in engine.run else MIN_UNMERGED_FUTURE_SAMPLES
-        )
-        self.revision_samples = self._scaled(REVISION_SAMPLES)
-        self.cross_fade = rising_ramp(self._scaled(settings.cross_fade_samples))
-        self.blend = rising_ramp(self._scaled(BLEND_SAMPLES))
+        self.history_samples = at_rate(HISTORY_SAMPLES, sample_rate) + margin
+        self.merge_samples = at_rate(MERGE_SAMPLES, sample_rate)
+        least_future = MIN_FUTURE_SAMPLES if "merge" in engine.run else MIN_UNMERGED_FUTURE_SAMPLES
+        lengths = (MERGE_WINDOW_SAMPLES, least_future, REVISION_SAMPLES, BLEND_SAMPLES)
+        self.schedule = RevisionSchedule(*(at_rate(length, sample_rate) for length in lengths))
+        self.cross_fade = rising_ramp(at_rate(settings.cross_fade_samples, sample_rate))
 
-    def new_follower(self) -> Follower | None:
+    def new_predictor(self) -> StreamingPredictor | None:
         """None where the state is derived from the history when a gap begins."""
         if self._resampled or "onset" in self._engine.run:
             return None
-        return Follower(self._engine, self._settings.level_update)
+        return StreamingPredictor(self._engine, self._settings.level_update)
 
-    def continuation(self, history: Floats, follower: Follower | None = None, backward: bool = False) -> Continuation:
-        settings = self._settings
-        low_history = history_at_model_rate(history, self._sample_rate) if self._resampled else history
-        if follower:
-            frames = follower.frames()
+    def extrapolation(
+        self, history: Floats, predictor: StreamingPredictor | None = None, backward: bool = False
+    ) -> Extrapolation:
+        settings, history = self._settings, history[None]
+        low_history = history_at_model_rate(NUMPY, history, self._sample_rate)
+        if predictor:
+            frames = predictor.frames()
         else:
             frames = frames_after(self._engine, low_history, settings.level_update, backward)
-        low = shaped(frames, low_history, settings)
+        low = limited_and_faded(frames, low_history, settings)
         if not self._resampled:
             return low
         return at_stream_rate(low, low_history, history, self._sample_rate, settings.fade_end_samples)
 
     def both_sides(self, playing: Floats, from_past: Floats, future: Floats, length: int, remaining: int) -> Floats:
-        """A new estimate of `playing`, the `reach_samples` that end a gap of `length` samples.
+        """The last `remaining` samples of a gap of `length`, revised. `playing` is its merge window so far.
 
-        `from_past` starts with them and runs on past the gap, where `future` holds the real audio.
+        `from_past` starts with that window and runs on past the gap, where `future` holds the real audio.
         """
-        reach = self.reach_samples
         mirrored = np.zeros(self.history_samples, np.float32)
         mirrored[-len(future) :] = future[::-1]
-        after = mirrored[::-1][: self.merge_samples - reach]
-        before = self.continuation(mirrored, backward=True).read(0, reach)[::-1]
-        signals = np.concatenate([playing, after, from_past, before, after]).reshape(3, -1)
-        lengths = (length, remaining, len(future))
-        if "merge" not in self._engine.run:
-            return _handed_over(signals, reach, remaining)[:reach]
-        if not self._resampled:
-            return self._merged(signals, lengths)
-        # Above the model's band the plain handover stays. Below, the trained merge corrects it.
-        plain = _handed_over(signals, reach, remaining)
-        low = np.stack([converted(signal, self._sample_rate, MODEL_RATE) for signal in (*signals, plain)])
-        correction = np.zeros(MERGE_SAMPLES, np.float32)
-        correction[:REACH_SAMPLES] = self._merged(low[:3], lengths) - low[3, :REACH_SAMPLES]
-        return (plain + converted(correction, MODEL_RATE, self._sample_rate))[:reach]
-
-    def _merged(self, signals: Floats, lengths: tuple[int, int, int]) -> Floats:
-        level = level_of(signals.ravel())
-        at_model_rate = np.array([[length * MODEL_RATE / self._sample_rate for length in lengths]], np.float32)
-        merged: Floats = self._engine.run["merge"](signals[None] * (1 / level), at_model_rate)[0][0]
-        return merged * (level - SILENT_LEVEL)
-
-    def _scaled(self, model_samples: int) -> int:
-        return model_samples * self._sample_rate // MODEL_RATE
-
-
-def _handed_over(signals: Floats, reach: int, remaining: int) -> Floats:
-    """Cross-fades what is playing into the future's continuation, over the rest of the gap."""
-    plain: Floats = signals[0].copy()
-    rest = slice(reach - remaining, reach)
-    plain[rest] += (signals[2, rest] - plain[rest]) * rising_ramp(remaining)
-    return plain
+        backward = self.extrapolation(mirrored, backward=True).read(0, len(playing))
+        signals = merge_input(NUMPY, playing[None], from_past[None], backward[None], mirrored[None, ::-1])
+        lengths = np.array([[length, remaining, len(future)]], np.float32)
+        estimate = merged(NUMPY, self._engine.run.get("merge"), signals, lengths, self._sample_rate)
+        revised: Floats = blended(NUMPY, playing[None], estimate, remaining, self._sample_rate)[0, -remaining:]
+        return revised

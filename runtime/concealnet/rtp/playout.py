@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..dsp.pcm import MODEL_RATE, Pcm, store_as_pcm
-from ..plc.settings import REACH_SAMPLES
+from ..plc.settings import MERGE_WINDOW_SAMPLES
 from ..plc.stream import Stream
 from .buffer import JitterBuffer, Queued, Signal
 from .codecs import Decoders, mixed_down
@@ -78,7 +78,7 @@ class Playout:
         if wait and (self._follows_pause(head) or self._filled >= self._samples(_FADED_MS)):
             return [self._fill(min(wanted, wait), paused=True)]
         # Only a gap's end gains from the packet after it. Until the last missing packet is due, it may still come.
-        reach = min(REACH_SAMPLES * self.sample_rate // MODEL_RATE, self._longest_packet)
+        reach = min(MERGE_WINDOW_SAMPLES * self.sample_rate // MODEL_RATE, self._longest_packet)
         if wait > reach:
             return [self._fill(min(wanted, wait - reach), paused=False)]
         self.buffer.take()

@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 
 import concealnet
 from concealnet.dsp.pcm import SAMPLE_RATES
-from concealnet.dsp.spectra import dft_matrix, hann, power
+from concealnet.dsp.spectra import hann, power
 from concealnet.emotion.cells.voice_features import power_spectra
 from concealnet.emotion.model import mean_of_speech
+from concealnet.nn.fourier import dft_matrix
 from concealnet.nn.ops import NUMPY
 from concealnet.plc.concealer import runs
 from concealnet_data.audio.reading import bundled_speech, resample

@@ -139,6 +139,21 @@ def test_floats_beyond_full_scale_saturate_when_the_type_changes(default):
     np.testing.assert_array_equal(stream.process(np.zeros(16, np.int16)), np.full(16, 32767))
 
 
+@pytest.mark.parametrize("rate", [16000, 48000])
+def test_the_extrapolation_is_what_conceal_plays_and_changes_nothing(model, pcm, rate):
+    asked, plain = model.stream(rate), model.stream(rate)
+    for start in (0, 4130, 4270):
+        packet = pcm[start : start + (140 if start else 4130)]
+        asked.extrapolation(50)
+        np.testing.assert_array_equal(asked.process(packet), plain.process(packet))
+        foreseen = asked.extrapolation(900)
+        np.testing.assert_array_equal(asked.conceal(330), foreseen[:330])
+        np.testing.assert_array_equal(asked.extrapolation(900), foreseen)
+        np.testing.assert_array_equal(asked.conceal(200), plain.conceal(530)[330:])
+    assert foreseen.any()
+    assert asked.stats == plain.stats
+
+
 def test_stats_count_samples_and_gaps(default, pcm):
     stream = default.stream()
     for packet in (pcm[:300], None, None, pcm[:50], None):

@@ -9,8 +9,9 @@ import tensorflow as tf
 from concealnet.dsp.pcm import MODEL_RATE
 from concealnet.nn.cell import FRAME_SAMPLES, Weights
 from concealnet.nn.ops import Array
+from concealnet.plc.arithmetic.levels import levelled_step
 from concealnet.plc.cells.lstm import concealment_step
-from concealnet.plc.predictors import level_of, levelled_step
+from concealnet.plc.predictors import level_of
 from concealnet.plc.settings import StreamSettings
 from concealnet_data.corpora.excerpts import Excerpts
 from concealnet_data.simulation.markov import MarkovLoss

@@ -15,9 +15,8 @@ from concealnet.plc.settings import (
     BLEND_SAMPLES,
     HISTORY_SAMPLES,
     MERGE_SAMPLES,
-    MIN_FUTURE_SAMPLES,
-    REACH_SAMPLES,
-    revision_interval,
+    MERGE_WINDOW_SAMPLES,
+    RevisionSchedule,
     rising_ramp,
 )
 
@@ -39,22 +38,17 @@ _MARGIN = 1600  # more on each side, for its wider view
 
 def _revisions(length: int, live: bool, rng: np.random.Generator) -> list[tuple[int, int]]:
     """(samples still to play, samples known after the gap) at each look."""
-    remaining = min(length, REACH_SAMPLES)
+    remaining = min(length, MERGE_WINDOW_SAMPLES)
     if not live:  # The next packet in hand, or a recording.
         return [(rng.choice([remaining, min(remaining, 320)]), rng.choice([160, 320, 320, 640, 640]))]
-    delay = rng.choice(_DELAYS)
-    remaining, looks = min(remaining, delay - MIN_FUTURE_SAMPLES + 1), []
-    while remaining >= BLEND_SAMPLES:
-        looks.append((remaining, delay - remaining + 1))
-        remaining -= revision_interval(looks[-1][1])
-    return looks[:_REVISIONS]
+    return list(RevisionSchedule().revisions(length, rng.choice(_DELAYS)))[:_REVISIONS]
 
 
 def build(setup: Setup, **loss_weights: float) -> Objective:
     """The first examples of a batch are live, with up to three revisions. The others have one."""
     batch_size, sound_loss = setup.stage.batch_size, SoundLoss(**loss_weights)
     counts = [batch_size] + [max(1, round(batch_size * _LIVE_SHARE))] * (_REVISIONS - 1)
-    lead = _BEFORE + REACH_SAMPLES
+    lead = _BEFORE + MERGE_WINDOW_SAMPLES
     sources = speech_sources(setup.data)
 
     def batch(split: str, rng: np.random.Generator) -> Sequence[Array]:
@@ -66,7 +60,7 @@ def build(setup: Setup, **loss_weights: float) -> Objective:
         )
         futures = np.zeros((_REVISIONS, batch_size, HISTORY_SAMPLES), np.float32)
         lengths = np.ones((_REVISIONS, batch_size, 3), np.float32)
-        blends = np.zeros((_REVISIONS, batch_size, REACH_SAMPLES), np.float32)
+        blends = np.zeros((_REVISIONS, batch_size, MERGE_WINDOW_SAMPLES), np.float32)
         for row, gap in enumerate(gaps):
             if rng.random() < 0.1:
                 add_earlier_gap(pasts[row, -HISTORY_SAMPLES:], rng)
@@ -91,12 +85,12 @@ def build(setup: Setup, **loss_weights: float) -> Objective:
         pasts, gaps, futures, lengths, blends, targets, wider, shift = batch
         onward = tf.concat([pasts, continued(weights, pasts[:, -HISTORY_SAMPLES:], backward=False)], -1)
         onward = TENSORFLOW.take(onward, gaps + np.arange(_BEFORE + MERGE_SAMPLES, dtype=np.float32))
-        before = continued(weights, futures[:, ::-1], backward=True)[:, REACH_SAMPLES - 1 :: -1]
-        from_futures = tf.split(tf.concat([before, futures[:, : MERGE_SAMPLES - REACH_SAMPLES]], -1), counts)
+        before = continued(weights, futures[:, ::-1], backward=True)[:, MERGE_WINDOW_SAMPLES - 1 :: -1]
+        from_futures = tf.split(tf.concat([before, futures[:, : MERGE_SAMPLES - MERGE_WINDOW_SAMPLES]], -1), counts)
 
         playing = onward[:, _BEFORE:lead]
         for look, (count, from_future) in enumerate(zip(counts, from_futures, strict=True)):
-            current = tf.concat([playing[:count], from_future[:, REACH_SAMPLES:]], -1)
+            current = tf.concat([playing[:count], from_future[:, MERGE_WINDOW_SAMPLES:]], -1)
             signals = tf.stop_gradient(tf.stack([current, onward[:count, _BEFORE:], from_future], 1))
             level = tf.sqrt(tf.reduce_mean(signals * signals, [1, 2]) + 1e-12)[:, None]
             (merged,) = merge(TENSORFLOW, weights, signals / level[:, None], lengths[look, :count])

@@ -7,7 +7,7 @@ from typing import Any
 from ...nn.cell import FRAME_SAMPLES, NEXT, Cell, Entry, Weights
 from ...nn.folder import build_cell
 from ...nn.ops import Array, Ops
-from ...plc.predictors import levelled_step
+from ...plc.arithmetic.levels import levelled_step
 from .layers import STEP_SAMPLES, prefixed, unprefixed
 
 CONCEALER, EMOTION = "concealer_", "emotion_"  # prefixes of the two parts' weights and state
@@ -22,7 +22,7 @@ def build(concealer: Mapping[str, Any], level_update: float, emotion_cell: str, 
         """Eq. 3 to 6 on audio divided by its running level, as in a stream but with no fades."""
         predict = partial(conceal.function, ops, unprefixed(CONCEALER, weights))
         concealer_state: Sequence[Array] = state[: len(conceal.state)]
-        audio, frames = ops.where(mask > 0.5, audio, mask * 0.0), []
+        audio, frames = ops.by_mask(mask, audio, mask * 0.0), []
         for start in range(0, STEP_SAMPLES, FRAME_SAMPLES):
             frame, received = audio[:, start : start + FRAME_SAMPLES], mask[:, start : start + FRAME_SAMPLES]
             predicted, power, concealer_state = levelled_step(

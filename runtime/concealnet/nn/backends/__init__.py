@@ -74,7 +74,7 @@ def precisions_in(folder: ModelFolder, backend: str) -> list[str]:
     return [name for name in PRECISIONS if graph_name(backend, name) in folder.manifest["graphs"]]
 
 
-def faithful_precisions(folder: ModelFolder, backend: str) -> list[str]:
+def precisions_within_tolerance(folder: ModelFolder, backend: str) -> list[str]:
     """Those that export did not find to lose too much. No other is picked unasked."""
     held = precisions_in(folder, backend)
     if backend == "numpy":
@@ -114,19 +114,19 @@ def _chosen_precision(folder: ModelFolder, backend: str, asked: str | None) -> s
             f"{folder.location} has no {asked + ' ' if asked else ''}graph for {backend}; "
             "`concealnet export` writes every precision for litert, and int8 and float32 for onnx"
         )
-    faithful = faithful_precisions(folder, backend)
-    if not (asked or faithful):
+    tolerable = precisions_within_tolerance(folder, backend)
+    if not (asked or tolerable):
         raise ModelError(
             f"{folder.location}: each graph for {backend} loses more than the bounds allow; "
             f"ask for a precision ({', '.join(held)}) to use it anyway"
         )
-    return asked or faithful[0]
+    return asked or tolerable[0]
 
 
 def _fastest_engine(folder: ModelFolder, precision: str | None) -> Engine:
     missing = None
     for backend in BACKENDS:
-        if precision in precisions_in(folder, backend) if precision else faithful_precisions(folder, backend):
+        if precision in precisions_in(folder, backend) if precision else precisions_within_tolerance(folder, backend):
             try:
                 return open_engine(folder, backend, precision)
             except MissingExtraError as error:

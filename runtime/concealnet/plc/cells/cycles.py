@@ -1,4 +1,4 @@
-"""Finds the pitch cycles at the end of a history, and makes them loop. Nothing here is learned."""
+"""Finds the pitch cycles at the end of a history, and makes wavetables of them. Nothing here is learned."""
 
 from typing import NamedTuple
 
@@ -14,15 +14,17 @@ SEGMENTS, _SEGMENT_SAMPLES = 5, 64
 _LAGS = MAX_LAG - MIN_LAG + 1
 _PRE_EMPHASIS = np.float32(0.6)
 _ENERGY_FLOOR = np.float32(0.02)
+_LEAST_CURVATURE = np.float32(0.02)  # of a correlation peak; a flatter one has no vertex to speak of
+_DRIFT_UNIT, _MOST_DRIFT = 0.05, 2.5  # the drift saturates at about 5% of the lag, where the feature is 2.5
 
 
 def _floats(values: object) -> Array:
     return np.array(values, np.float32)
 
 
-# Each cycle's lag is judged over a different stretch: the weights of the segments, oldest first.
+# The weights of the segments, oldest first: one cycle's lag fits the last few milliseconds, the other's all 20.
 _STRETCHES = _floats([[0, 0, 0.15, 0.45, 1], [0.5, 0.7, 1, 1, 1]])
-_SHORT_LAG_BONUS = _floats(np.outer([0.08, 0.0], np.linspace(0, 1, _LAGS)))
+_SHORT_LAG_BONUS = _floats(np.outer([0.08, 0.0], np.linspace(0, 1, _LAGS)))  # against multiples of the period
 _SHORT_LAG_BONUS[:, [0, -1]] = -2  # The best lag needs a neighbour on each side.
 _NEIGHBOURS = _floats(np.arange(-1, 2)[:, None, None] + np.arange(SEGMENTS) * _LAGS)
 _SEAM = _floats(np.append(rising_ramp(MIN_LAG), 1))
@@ -31,7 +33,7 @@ _SEAM = _floats(np.append(rising_ramp(MIN_LAG), 1))
 class Pitch(NamedTuple):
     lags: Array  # [batch, cycle, 1]
     match: Array  # [batch, cycle, segment]: normalised correlation at the lag
-    drift: Array  # [batch, cycle, segment]: how much shorter than the lag the segment's own period is, in steps of 2%
+    drift: Array  # [batch, cycle, segment]: how much shorter than the lag the segment's own period is; 1 is 2%
 
 
 def find_pitch(ops: Ops, history: Array) -> Pitch:
@@ -56,9 +58,9 @@ def find_pitch(ops: Ops, history: Array) -> Pitch:
     lags = MAX_LAG - best
     near = ops.take(ops.reshape(products / scale, (batch, -1)), ops.reshape(best, (batch, 1, CYCLES, 1)) + _NEIGHBOURS)
     longer, match, shorter = near[:, 0], near[:, 1], near[:, 2]
-    # The vertex of the parabola through the three.
-    offset = (shorter - longer) / ops.maximum(4 * match - 2 * (shorter + longer), np.float32(0.02))
-    return Pitch(lags, match, ops.tanh(offset * 20 / lags) * 2.5)
+    # Parabolic interpolation: where the correlation peaks between the lag's neighbours.
+    offset = (shorter - longer) / ops.maximum(4 * match - 2 * (shorter + longer), _LEAST_CURVATURE)
+    return Pitch(lags, match, ops.tanh(offset * (1 / _DRIFT_UNIT) / lags) * _MOST_DRIFT)
 
 
 def cycle_before(ops: Ops, history: Array, lags: Array, length: int) -> Array:
@@ -66,8 +68,8 @@ def cycle_before(ops: Ops, history: Array, lags: Array, length: int) -> Array:
     return ops.take(history, _floats(np.arange(HISTORY_SAMPLES - length, HISTORY_SAMPLES + 1)) - lags)
 
 
-def looped_tables(ops: Ops, history: Array, earlier: Array) -> Array:
-    """[batch, cycle * 321]: the history's end, bent toward `earlier` so that its last cycle loops."""
+def wavetables(ops: Ops, history: Array, earlier: Array) -> Array:
+    """[batch, cycle * 321]: the history's end, cross-faded into `earlier` so that its last cycle has no seam."""
     seam = len(_SEAM)
     end = ops.concat([history[:, 1 - seam :], history[:, -1:]]) * (1 - _SEAM)
     seams = earlier[:, :, -seam:] * _SEAM + ops.reshape(end, (-1, 1, seam))

@@ -1,4 +1,4 @@
-"""The default cell's recurrent part: a small network steers looped pitch cycles and noise, band by band."""
+"""The default cell's band-gain decoder: a small recurrent network weighs pitch cycles and noise, band by band."""
 
 from collections.abc import Sequence
 from functools import cache, partial
@@ -10,21 +10,21 @@ from ...nn.cell import FRAME_SAMPLES, NEXT, Entry, Shape, Weights
 from ...nn.ops import Array, Ops
 from .cycles import CYCLES, TABLE_SAMPLES
 from .oscillator import noise_spectra, play
-from .stft import BANDS, PADDED, PADDED_ANALYSIS, PADDED_SYNTHESIS, TRIANGLES, WINDOW
+from .stft import BANDS, PADDED, PADDED_STFT, TRIANGLES, WINDOW
 
 SOURCES = CYCLES + 1  # the last is noise
 GAINS = SOURCES * BANDS  # the network's first units are the gains' logits
-LEAK = np.float32(0.85)
+LEAK = np.float32(0.85)  # the share of its state that the network keeps from frame to frame
 SPREAD = np.tile(TRIANGLES, 3)[:, :PADDED] * np.float32(2)  # from bands to a spectrum, with a gain of 2 at most
 TAIL = slice(FRAME_SAMPLES, WINDOW)
 
 # Each tensor costs a call on the way in and out of a graph, so the state is packed into three.
 _PROGRESS = (
-    CYCLES * 3,
-    CYCLES * FRAME_SAMPLES,
-    FRAME_SAMPLES,
-    1,
-)  # motion, last played, the window's tail, noise's place
+    CYCLES * 3,  # the oscillators' state
+    CYCLES * FRAME_SAMPLES,  # the frame that each played last
+    FRAME_SAMPLES,  # the last window's second half
+    1,  # the position in the noise
+)
 _PLAN = CYCLES * TABLE_SAMPLES, CYCLES, PADDED  # tables, lags, the noise's envelope; then the network's context
 
 
@@ -32,7 +32,7 @@ def _parts(sizes: Sequence[int]) -> list[slice]:
     return [slice(start, stop) for start, stop in pairwise([0, *accumulate(sizes)])]
 
 
-_MOTION, _PLAYED, _LAST_TAIL, _NOISE_PLACE = _parts(_PROGRESS)
+_OSCILLATORS, _PLAYED, _LAST_TAIL, _NOISE_PLACE = _parts(_PROGRESS)
 _, _LAGS, _ENVELOPE = _parts(_PLAN)
 
 
@@ -46,9 +46,9 @@ def noise_at(ops: Ops, place: Array, count: int) -> Array:
     return ops.take(noise_spectra(), place + _counting(count * PADDED))
 
 
-def progress_of(ops: Ops, motion: Array, fresh: Array, windows: Array, noise_place: Array) -> Array:
-    batch = motion.shape[0]
-    flat = [ops.reshape(part, (batch, -1)) for part in (motion, fresh[:, :, -FRAME_SAMPLES:])]
+def progress_of(ops: Ops, oscillators: Array, fresh: Array, windows: Array, noise_place: Array) -> Array:
+    batch = oscillators.shape[0]
+    flat = [ops.reshape(part, (batch, -1)) for part in (oscillators, fresh[:, :, -FRAME_SAMPLES:])]
     return ops.concat([*flat, windows[:, -1, TAIL], noise_place])
 
 
@@ -78,18 +78,18 @@ def synthesize(ops: Ops, hiddens: Sequence[Array], played: Array, noise: Array, 
     logits = _joined(ops, [ops.reshape(hidden[:, :GAINS], (batch, SOURCES, BANDS)) for hidden in hiddens])
     gains = ops.reshape(ops.reshape(ops.sigmoid(logits), (-1, BANDS)) @ SPREAD, (batch, -1))
     windows = ops.frames(ops.reshape(played, (batch * CYCLES, -1)), WINDOW, FRAME_SAMPLES)
-    spectra = ops.reshape(ops.reshape(windows, (-1, WINDOW)) @ PADDED_ANALYSIS, (batch, -1))
+    spectra = ops.reshape(ops.dft(windows, PADDED_STFT), (batch, -1))
     parts, size = ops.concat([spectra, _joined(ops, [envelope] * count) * noise]) * gains, count * PADDED
     mix = parts[:, :size] + parts[:, size : 2 * size] + parts[:, 2 * size :]
-    return ops.reshape(ops.reshape(mix, (-1, PADDED)) @ PADDED_SYNTHESIS, (batch, count, PADDED))
+    return ops.idft(ops.reshape(mix, (batch, count, PADDED)), PADDED_STFT)
 
 
 def steps(count: int, ops: Ops, weights: Weights, hidden: Array, progress: Array, plan: Array) -> tuple[Array, ...]:
     """The next `count` frames [batch, count * 100], and the state that changed."""
     batch, samples = hidden.shape[0], count * FRAME_SAMPLES
     hiddens = recur(ops, weights, hidden, plan[:, _ENVELOPE.stop :], count)
-    lags, motion = (ops.reshape(part, (batch, CYCLES, -1)) for part in (plan[:, _LAGS], progress[:, _MOTION]))
-    fresh, motion = play(ops, plan, lags, motion, samples)
+    lags, oscillators = (ops.reshape(part, (batch, CYCLES, -1)) for part in (plan[:, _LAGS], progress[:, _OSCILLATORS]))
+    fresh, oscillators = play(ops, plan, lags, oscillators, samples)
     played = ops.concat([ops.reshape(progress[:, _PLAYED], (batch, CYCLES, -1)), fresh])
     place = ops.minimum(progress[:, _NOISE_PLACE], np.float32(noise_spectra().size - count * PADDED))
     windows = synthesize(ops, hiddens, played, noise_at(ops, place, count), plan[:, _ENVELOPE])
@@ -98,7 +98,7 @@ def steps(count: int, ops: Ops, weights: Weights, hidden: Array, progress: Array
     if count > 1:
         tails = ops.concat([tails, ops.reshape(windows[:, :-1, TAIL], (batch, -1))])
     audio = tails + ops.reshape(windows[:, :, :FRAME_SAMPLES], (batch, -1))
-    return audio, hiddens[-1], progress_of(ops, motion, fresh, windows, place + count * PADDED)
+    return audio, hiddens[-1], progress_of(ops, oscillators, fresh, windows, place + count * PADDED)
 
 
 def steps_entry(count: int, units: int) -> Entry:

@@ -35,7 +35,7 @@ def concealment_step(
 
     Eq. 3 selects where the paper multiplies, so that whatever a lost sample holds cannot reach the state.
     """
-    concealed = ops.where(mask > 0.5, frame, prediction)
+    concealed = ops.by_mask(mask, frame, prediction)
     prediction, next_state = generative_step(ops, weights, direction, concealed, state)
     return concealed, prediction, *next_state
 

@@ -7,21 +7,27 @@ import numpy as np
 
 from ...nn.cell import FRAME_SAMPLES, Entry, Shape, Weights, dense, dense_shapes
 from ...nn.ops import Array, Ops
-from ..settings import MERGE_SAMPLES, REACH_SAMPLES, rising_ramp
-from .stft import ANALYSIS, BINS, HANN, SYNTHESIS, WINDOW
+from ..settings import MERGE_SAMPLES, MERGE_WINDOW_SAMPLES, rising_ramp
+from .stft import BINS, HANN, STFT, WINDOW
 
-SIGNALS = 3  # what is playing, the continuation of the past, and that of the future
+SIGNALS = 3  # what is playing, the extrapolation of the past, and that of the future
 _FRAMES, _MADE_FRAMES = 6, 5  # the last one lies after the gap
-_LEAD = _MADE_FRAMES * FRAME_SAMPLES - REACH_SAMPLES  # centres the last made frame on the gap's end
+_LEAD = _MADE_FRAMES * FRAME_SAMPLES - MERGE_WINDOW_SAMPLES  # centres the last made frame on the gap's end
 _TRAIL = (_FRAMES + 1) * FRAME_SAMPLES - _LEAD - MERGE_SAMPLES
 _LENGTHS = 3
 _FEATURES = (SIGNALS + 4) * _FRAMES + 2
 _CONTROLS = 3 * SIGNALS * _MADE_FRAMES
 _POWER_FLOOR = np.float32(1e-5)
-_PLACES = np.arange(-REACH_SAMPLES, MERGE_SAMPLES - REACH_SAMPLES, dtype=np.float32)
+_PLACES = np.arange(-MERGE_WINDOW_SAMPLES, MERGE_SAMPLES - MERGE_WINDOW_SAMPLES, dtype=np.float32)
 _FREQUENCIES = np.log1p(np.arange(BINS, dtype=np.float32)[None] / 4) - 2
+_LOG_POWER_SCALE = 0.4
+_PACKET_SAMPLES = 320  # the unit in which the network is told lengths
+_FUTURE_TAPER_SAMPLES = 16  # at the end of what is known after the gap
+_JOIN_SAMPLES = 24  # at the gap's end, over which the result cross-fades to the future's extrapolation
+# What a network that puts out zeros does: a gain with no phase shift, and gate logits for each signal and frame.
+_RESTING_GAIN = 1.3
 _RESTING_GATES = np.array([[1, 0, -0.5, -1, -2], [-3] * 5, [-3, -2, -1, -0.5, 0]], np.float32)[..., None]
-_JOIN = np.concatenate([np.zeros(REACH_SAMPLES - 24), rising_ramp(24)], dtype=np.float32)
+_JOIN = np.concatenate([np.zeros(MERGE_WINDOW_SAMPLES - _JOIN_SAMPLES), rising_ramp(_JOIN_SAMPLES)], dtype=np.float32)
 
 
 def _agreement(real: Array, imag: Array, powers: Array, signal: int) -> list[Array]:
@@ -35,7 +41,7 @@ def _controls(ops: Ops, weights: Weights, features: Array, lengths: Array) -> Ar
     """features [batch, feature, bin] -> [batch, control, bin]"""
     batch = features.shape[0]
     x = ops.reshape(ops.transpose(features, (0, 2, 1)), (-1, _FEATURES))
-    situation = ops.relu(dense(weights, "merge.lengths", ops.tanh(lengths * (1 / 320)) * 4 - 2))
+    situation = ops.relu(dense(weights, "merge.lengths", ops.tanh(lengths * (1 / _PACKET_SAMPLES)) * 4 - 2))
     x = ops.relu(dense(weights, "merge.bin", x))
     units = x.shape[-1]
     summary = ops.reshape(x, (batch, BINS, units))[:, : BINS // 4]
@@ -56,15 +62,15 @@ def merge(ops: Ops, weights: Weights, signals: Array, lengths: Array) -> tuple[A
     `lengths` [batch, 3] holds the samples in the gap, those of them still to be played, and those known after it.
     """
     batch = signals.shape[0]
-    known = ops.minimum(ops.relu((lengths[:, 2:] - _PLACES) * (1 / 16)), np.float32(1))
+    known = ops.minimum(ops.relu((lengths[:, 2:] - _PLACES) * (1 / _FUTURE_TAPER_SAMPLES)), np.float32(1))
     rows = ops.reshape(signals * ops.reshape(known, (batch, 1, -1)), (batch * SIGNALS, -1))
     padding = rows[:, :_TRAIL] * 0
     frames = ops.frames(ops.concat([padding[:, :_LEAD], rows, padding]), WINDOW, FRAME_SAMPLES)
-    spectra = ops.reshape(ops.reshape(frames, (-1, WINDOW)) @ ANALYSIS, (batch, SIGNALS, _FRAMES, WINDOW))
+    spectra = ops.reshape(ops.dft(frames, STFT), (batch, SIGNALS, _FRAMES, WINDOW))
     real, imag = spectra[..., :BINS], spectra[..., BINS:]
     powers = real * real + imag * imag + _POWER_FLOOR
 
-    levels = ops.log(powers) * 0.4
+    levels = ops.log(powers) * _LOG_POWER_SCALE
     at_end = levels[:, 2:, _MADE_FRAMES - 1 : _MADE_FRAMES]
     parts = [levels - at_end, *_agreement(real, imag, powers, 0), *_agreement(real, imag, powers, 1)]
     at_end = at_end[:, 0, 0]
@@ -74,22 +80,21 @@ def merge(ops: Ops, weights: Weights, signals: Array, lengths: Array) -> tuple[A
     controls = _controls(ops, weights, ops.reshape(features, (batch, _FEATURES, BINS)), lengths)
 
     size = SIGNALS * _MADE_FRAMES
-    gates, along, across = (
+    gates, in_phase, quadrature = (
         ops.reshape(controls[:, i : i + size], (batch, SIGNALS, -1, BINS)) for i in (0, size, 2 * size)
     )
     gates = ops.sigmoid(gates + _RESTING_GATES)
-    along, across = (along + 1.3) * gates, across * gates
+    in_phase, quadrature = (in_phase + _RESTING_GAIN) * gates, quadrature * gates
     real, imag = real[:, :, :_MADE_FRAMES], imag[:, :, :_MADE_FRAMES]
-    turned = ops.concat([real * along - imag * across, real * across + imag * along])
-    windows = ops.reshape(turned[:, 0] + turned[:, 1] + turned[:, 2], (-1, WINDOW)) @ SYNTHESIS
+    turned = ops.concat([real * in_phase - imag * quadrature, real * quadrature + imag * in_phase])
+    windows = ops.idft(turned[:, 0] + turned[:, 1] + turned[:, 2], STFT)
 
-    windows = ops.reshape(windows, (batch, _MADE_FRAMES, WINDOW))
     heads, tails = (
         ops.reshape(half, (batch, -1)) for half in (windows[..., :FRAME_SAMPLES], windows[..., FRAME_SAMPLES:])
     )
     lead_in = signals[:, 0, : FRAME_SAMPLES - _LEAD] * HANN[FRAME_SAMPLES + _LEAD :]
     merged = heads[:, _LEAD:] + ops.concat([lead_in, tails[:, :-FRAME_SAMPLES]])
-    return (merged + (signals[:, 2, :REACH_SAMPLES] - merged) * _JOIN,)
+    return (merged + (signals[:, 2, :MERGE_WINDOW_SAMPLES] - merged) * _JOIN,)
 
 
 def merge_shapes(units: int) -> dict[str, Shape]:

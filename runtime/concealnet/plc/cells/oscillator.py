@@ -1,4 +1,4 @@
-"""Plays the looped pitch cycles at a gliding rate, and makes the noise beside them. Nothing here is learned."""
+"""A wavetable oscillator that plays the pitch cycles at a gliding rate, and a noise source. Nothing here is learned."""
 
 from functools import cache
 
@@ -8,12 +8,12 @@ from ...dsp.spectra import rows_times
 from ...nn.cell import FRAME_SAMPLES
 from ...nn.ops import NUMPY, Array, Ops
 from .cycles import CYCLES, TABLE_SAMPLES
-from .stft import PADDED_ANALYSIS, WINDOW
+from .stft import PADDED_STFT, WINDOW
 
 _GLIDE_SAMPLES = 450  # the time constant with which a glide settles
-# Where each loop wraps: its table's last sample, which repeats the loop's first.
+# Where each cycle wraps: its table's last sample, which repeats the cycle's first.
 _ENDS = (np.arange(1, CYCLES + 1, dtype=np.float32) * TABLE_SAMPLES - 1)[:, None]
-_AT_REST = np.array([1, 0], np.float32)
+_STEADY_PITCH = np.array([1, 0], np.float32)  # one turn a period, and no glide
 
 _NOISE_SAMPLES, _NOISE_WINDOWS = 2400, 80  # enough windows for the longest fade
 NOISE_LOOP_WINDOWS = _NOISE_SAMPLES // FRAME_SAMPLES
@@ -25,20 +25,20 @@ def noise_spectra() -> Array:
     # The legacy generator's sequence is frozen across numpy releases.
     noise = np.random.RandomState(0).standard_normal(_NOISE_SAMPLES).astype(np.float32)
     looped = noise[np.arange(-FRAME_SAMPLES, _NOISE_WINDOWS * FRAME_SAMPLES) % _NOISE_SAMPLES]
-    return (NUMPY.frames(looped[None], WINDOW, FRAME_SAMPLES)[0] @ PADDED_ANALYSIS).reshape(1, -1)
+    return NUMPY.dft(NUMPY.frames(looped[None], WINDOW, FRAME_SAMPLES), PADDED_STFT).reshape(1, -1)
 
 
-def first_motion(ops: Ops, lags: Array, bends: Array) -> Array:
-    """`bends` [batch, cycle, 2] is each cycle's change of rate at once, and by its glide.
+def initial_oscillators(ops: Ops, lags: Array, pitch_change: Array) -> Array:
+    """The oscillators' state [batch, cycle, 3]: the phase in turns, the frequency in turns a sample, and its glide.
 
-    A motion [batch, cycle, 3] is the phase in turns, its change a sample, and how far that has yet to glide.
+    `pitch_change` [batch, cycle, 2] holds each cycle's relative offset in pitch, and how far it will glide from there.
     """
-    return ops.concat([lags * 0, (bends + _AT_REST) / lags])
+    return ops.concat([lags * 0, (pitch_change + _STEADY_PITCH) / lags])
 
 
 @cache
-def _course(samples: int) -> tuple[Array, Array]:
-    """The matrices that turn a motion into each sample's phase, and into the motion after those samples."""
+def _phase_matrices(samples: int) -> tuple[Array, Array]:
+    """The matrices that turn an oscillator's state into each sample's phase, and into its state after those samples."""
     time = np.arange(samples + 1)
     left = np.exp(-time / _GLIDE_SAMPLES)
     phases = np.array([np.ones_like(left), time, time - _GLIDE_SAMPLES * (1 - left)], np.float32)
@@ -46,15 +46,15 @@ def _course(samples: int) -> tuple[Array, Array]:
     return phases[:, :-1].copy(), after.T.copy()
 
 
-def play(ops: Ops, tables: Array, lags: Array, motion: Array, samples: int) -> tuple[Array, Array]:
-    """The next samples of each loop [batch, cycle, samples], and the motion after them.
+def play(ops: Ops, tables: Array, lags: Array, oscillators: Array, samples: int) -> tuple[Array, Array]:
+    """The next samples of each wavetable [batch, cycle, samples], and the oscillators' state after them.
 
-    Each row of `tables` may go on with other values.
+    Whatever follows the wavetables in a row of `tables` is ignored.
     """
-    to_phases, to_motion = _course(samples)
-    phases = rows_times(ops, motion, to_phases)
+    to_phases, to_state = _phase_matrices(samples)
+    phases = rows_times(ops, oscillators, to_phases)
     # Rounding must not carry a place onto its table's last sample, which has no neighbour.
     places = ops.minimum((phases - ops.floor(phases) - 1) * lags, np.float32(-1e-4)) + _ENDS
     whole = ops.floor(places)
     low, high = ops.take(tables[:, :-1], whole), ops.take(tables[:, 1:], whole)
-    return low + (high - low) * (places - whole), rows_times(ops, motion, to_motion)
+    return low + (high - low) * (places - whole), rows_times(ops, oscillators, to_state)

@@ -12,23 +12,31 @@ from ...dsp.spectra import power
 from ...nn.cell import FRAME_SAMPLES, Cell, Entry, Shape, Weights, dense, dense_shapes
 from ...nn.ops import Array, Ops
 from ..settings import HISTORY_SAMPLES
-from .cycles import CYCLES, SEGMENTS, cycle_before, find_pitch, looped_tables
+from .cycles import CYCLES, SEGMENTS, cycle_before, find_pitch, wavetables
 from .decoder import GAINS, LEAK, SPREAD, TAIL, noise_at, plan_of, progress_of, recur, steps_entry, synthesize
 from .merge import MERGE, merge_shapes
-from .oscillator import first_motion, noise_spectra, play
-from .stft import BANDS, BINS, HANN, PADDED, PADDED_ANALYSIS, TRIANGLES, WINDOW
+from .oscillator import initial_oscillators, noise_spectra, play
+from .stft import BANDS, BINS, HANN, PADDED, PADDED_STFT, TRIANGLES, WINDOW
 
 # Frames cost far less together than as steps. These counts give six windows, the rows that LiteRT multiplies at once.
 ONSET_FRAMES, STRIDE_FRAMES = 5, 6
-_RESTING_GAINS = np.repeat(np.array([-0.7, -2, -2.5], np.float32), BANDS)
+_RESTING_GAINS = np.repeat(np.array([-0.7, -2, -2.5], np.float32), BANDS)  # logits, for each cycle and the noise
 
 _ANALYSIS_HOP, _ANALYSIS_FRAMES = 120, 3
 _BLOCK = 20
 _CYCLE_FEATURES = CYCLES * (2 * SEGMENTS + 1)
 _FEATURES = (_ANALYSIS_FRAMES + 2 * CYCLES + 1) * BANDS + HISTORY_SAMPLES // _BLOCK + _CYCLE_FEATURES + 1
-_POWER_FLOOR = np.float32(1e-6)
+_POWER_FLOOR, _BLOCK_ENERGY_FLOOR = np.float32(1e-6), 1e-3
 _BAND_MEANS = np.ascontiguousarray((TRIANGLES / TRIANGLES.sum(1, keepdims=True)).T)
 _HERTZ = (np.arange(PADDED) % BINS + 0.5) * 8000 / BINS
+
+# These bring the network's inputs near a mean of 0 and a spread of 1, and its outputs to their working range.
+_TYPICAL_LOG_POWER, _LOG_POWER_SCALE, _TYPICAL_LAG = -3, 0.4, 100
+_HIDDEN_SCALE, _CONTEXT_SCALE, _PITCH_CHANGE_SCALE = 2, 0.3, 0.2
+_MOST_PITCH_CHANGE = 0.1
+
+_UNVOICED_CORRELATION, _VOICED_CORRELATION = 0.2, 0.5  # noise reaches the first by chance
+_VOICING_SEGMENTS = 3
 
 _JOIN_INPUT, _JOIN_OUTPUT, _JOINS = 32, 64, 8
 _JOIN = slice(FRAME_SAMPLES - _JOIN_INPUT, FRAME_SAMPLES)
@@ -36,35 +44,39 @@ _FIRST_JOIN = np.eye(_JOINS, dtype=np.float32)[0]
 
 
 def _spectral_features(ops: Ops, history: Array, earlier: Array) -> tuple[Array, Array]:
-    """Band levels over time, how well each cycle repeats in each band, and the level's course.
+    """Band levels over time, how well each cycle repeats in each band, and the energy contour.
 
     Also returns the last frame's log power in each band.
     """
     batch, last = history.shape[0], _ANALYSIS_FRAMES - 1
     ends = [HISTORY_SAMPLES - age * _ANALYSIS_HOP for age in range(last, -1, -1)]
     rows = ops.concat([*(history[:, end - WINDOW : end] for end in ends), ops.reshape(earlier, (batch, -1))])
-    spectra = ops.reshape(ops.reshape(rows, (-1, WINDOW)) @ PADDED_ANALYSIS, (batch, -1, PADDED))
-    misses = spectra[:, last + 1 :] - spectra[:, last : last + 1]
-    spectra = ops.reshape(ops.concat([ops.reshape(part, (batch, -1)) for part in (spectra, misses)]), (-1, PADDED))
+    spectra = ops.dft(ops.reshape(rows, (batch, -1, WINDOW)), PADDED_STFT)
+    residuals = spectra[:, last + 1 :] - spectra[:, last : last + 1]
+    spectra = ops.reshape(ops.concat([ops.reshape(part, (batch, -1)) for part in (spectra, residuals)]), (-1, PADDED))
     levels = ops.reshape(ops.log(power(spectra[:, :WINDOW]) @ _BAND_MEANS + _POWER_FLOOR), (batch, -1, BANDS))
 
     blocks = ops.reshape(history * history, (batch, -1, _BLOCK))
-    course = ops.reshape(ops.log(ops.sum(blocks) + 1e-3), (batch, -1))
+    contour = ops.reshape(ops.log(ops.sum(blocks) + _BLOCK_ENERGY_FLOOR), (batch, -1))
     relative = ops.reshape(levels - levels[:, last : last + 1], (batch, -1))
-    return ops.concat([relative, levels[:, last] + 3, course]), levels[:, last]
+    return ops.concat([relative, levels[:, last] - _TYPICAL_LOG_POWER, contour]), levels[:, last]
 
 
-def _hidden_join(ops: Ops, weights: Weights, choice: Array, history: Array, windows: Array) -> Array:
-    """The first window's first half misses the real audio. Carrying that error on, by a predictor that suits the
-    sound, hides the join."""
+def _declick(ops: Ops, weights: Weights, choice: Array, history: Array, windows: Array) -> Array:
+    """What to add to a gap's first 4 ms so that it starts without a click.
+
+    Extrapolates the difference between the last real samples and their synthesis. `choice` mixes learned predictors.
+    """
     error = history[:, -_JOIN_INPUT:] - windows[:, 0, _JOIN] / HANN[_JOIN]
     carried = ops.reshape(error @ weights["join.output.kernel"], (-1, _JOINS, _JOIN_OUTPUT))
     return (ops.reshape(choice + _FIRST_JOIN, (-1, 1, _JOINS)) @ carried)[:, 0]
 
 
 def _voicing(ops: Ops, match: Array) -> Array:
-    """[batch, 1]: 0 up to a correlation of 0.2, which noise reaches by chance, and 1 from 0.5."""
-    return ops.minimum(ops.relu(ops.sum(match[:, -1, -3:]) * (1 / 0.9) - 2 / 3), np.float32(1))
+    """[batch, 1]: from 0 for noise to 1 for a voiced sound, by the last segments' correlation."""
+    correlation = ops.sum(match[:, -1, -_VOICING_SEGMENTS:]) * (1 / _VOICING_SEGMENTS)
+    ramp = (correlation - _UNVOICED_CORRELATION) * (1 / (_VOICED_CORRELATION - _UNVOICED_CORRELATION))
+    return ops.minimum(ops.relu(ramp), np.float32(1))
 
 
 def onset(
@@ -78,20 +90,21 @@ def onset(
     batch = history.shape[0]
     lags, match, drift = find_pitch(ops, history)
     earlier = cycle_before(ops, history, lags, WINDOW)
-    tables = looped_tables(ops, history, earlier)
+    tables = wavetables(ops, history, earlier)
     spectral, last_levels = _spectral_features(ops, history, earlier[:, :, :WINDOW])
-    periodic = ops.reshape(ops.concat([match * 2 - 1, drift, ops.log(lags * 0.01)]), (batch, -1))
+    periodic = ops.reshape(ops.concat([match * 2 - 1, drift, ops.log(lags * (1 / _TYPICAL_LAG))]), (batch, -1))
 
-    x = ops.relu(dense(weights, "encode0", ops.concat([spectral * 0.4, periodic, backward])))
+    x = ops.relu(dense(weights, "encode0", ops.concat([spectral * _LOG_POWER_SCALE, periodic, backward])))
     x = ops.concat([x + ops.relu(dense(weights, "encode1", x)), periodic])
     outline = dense(weights, "plan.output", x)
     units = (outline.shape[-1] - _JOINS) // 2
-    hidden = outline[:, :units] * 2 + np.concatenate([_RESTING_GAINS, np.zeros(units - GAINS, np.float32)])
-    context = outline[:, units : 2 * units] * 0.3 + hidden * (1 - LEAK)
+    hidden = outline[:, :units] * _HIDDEN_SCALE + np.concatenate([_RESTING_GAINS, np.zeros(units - GAINS, np.float32)])
+    context = outline[:, units : 2 * units] * _CONTEXT_SCALE + hidden * (1 - LEAK)
     hiddens = [hidden, *recur(ops, weights, hidden, context, ONSET_FRAMES)]
 
-    bends = ops.reshape(ops.tanh(dense(weights, "bends.output", x) * 0.2) * 0.1, (batch, CYCLES, 2))
-    fresh, motion = play(ops, tables, lags, first_motion(ops, lags, bends), len(hiddens) * FRAME_SAMPLES)
+    pitch_change = ops.tanh(dense(weights, "bends.output", x) * _PITCH_CHANGE_SCALE) * _MOST_PITCH_CHANGE
+    oscillators = initial_oscillators(ops, lags, ops.reshape(pitch_change, (batch, CYCLES, 2)))
+    fresh, oscillators = play(ops, tables, lags, oscillators, len(hiddens) * FRAME_SAMPLES)
     envelope, noise_used = ops.exp(last_levels * 0.5) @ SPREAD, len(hiddens) * PADDED
     played = ops.concat([earlier[:, :, TAIL], fresh])
     if noise_start is None:
@@ -101,10 +114,10 @@ def onset(
     windows = synthesize(ops, hiddens, played, noise, envelope)
 
     audio = ops.reshape(windows[:, :-1, TAIL] + windows[:, 1:, :FRAME_SAMPLES], (batch, -1))
-    join = _hidden_join(ops, weights, outline[:, 2 * units :], history, windows)
+    join = _declick(ops, weights, outline[:, 2 * units :], history, windows)
     audio = ops.concat([audio[:, :_JOIN_OUTPUT] + join, audio[:, _JOIN_OUTPUT:]])
     later_envelope = envelope * (1 - _voicing(ops, match) * harmonic)
-    progress = progress_of(ops, motion, fresh, windows, noise_start + noise_used)
+    progress = progress_of(ops, oscillators, fresh, windows, noise_start + noise_used)
     return audio, hiddens[-1], progress, plan_of(ops, tables, lags, later_envelope, context)
 
 

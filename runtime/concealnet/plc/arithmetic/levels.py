@@ -1,0 +1,74 @@
+"""Brings audio to level 1 for the networks, and keeps what they predict from growing louder than what came before."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...dsp.pcm import INT16_SCALE
+from ...nn.backends import Run
+from ...nn.cell import FRAME_SAMPLES
+from ...nn.ops import Array, Ops
+from ..settings import SILENT_LEVEL
+
+FULL_SCALE = INT16_SCALE - 1
+_LIMITER_ATTACK_SAMPLES = 16
+_LIMITER_RAMP = np.minimum(np.arange(1, FRAME_SAMPLES + 1, dtype=np.float32) / _LIMITER_ATTACK_SAMPLES, 1)
+
+
+def rms_level(ops: Ops, audio: Array) -> Array:
+    """[batch, 1], never zero."""
+    return ops.sqrt(ops.sum(audio * audio) * (1 / audio.shape[-1])) + SILENT_LEVEL
+
+
+def levelled(ops: Ops, audio: Array) -> tuple[Array, Array]:
+    """`audio` at level 1, and the gain that scales a prediction back. That is 0 for silence."""
+    level = rms_level(ops, audio)
+    return audio * (1 / level), level - SILENT_LEVEL
+
+
+def updated_power(power: Array, received_energy: Array, received_samples: Array, level_update: float) -> Array:
+    """The running mean square after one frame. Lost samples leave it alone."""
+    return power + (received_energy - power * received_samples) * (level_update / FRAME_SAMPLES)
+
+
+def levelled_step(
+    ops: Ops,
+    step: Run,
+    frame: Array,
+    received: Array,
+    power: Array,
+    state: Sequence[Array],
+    level_update: float,
+    quiet_level: float = SILENT_LEVEL,
+) -> tuple[Array, Array, Sequence[Array]]:
+    """What `StreamingPredictor` does for one frame, on a batch. `frame` is zero wherever `received` is.
+
+    Returns what had been predicted for the frame, at the audio's own level, and the new power and state.
+    """
+    predicted = state[0] * ops.sqrt(power)
+    power = updated_power(power, ops.sum(frame * frame), ops.sum(received), level_update)
+    return predicted, power, step(frame / (ops.sqrt(power) + quiet_level), received, *state)[1:]
+
+
+def saturated(ops: Ops, audio: Array) -> Array:
+    return ops.maximum(ops.minimum(audio, np.float32(FULL_SCALE)), np.float32(-INT16_SCALE))
+
+
+def limiter_ceiling(ops: Ops, history: Array) -> Array:
+    """[batch, 1]: the energy of the loudest frame anywhere in `history`, and at least that of its mean frame."""
+    running = ops.cumsum(history * history)
+    loudest = ops.max(running[:, FRAME_SAMPLES:] - running[:, :-FRAME_SAMPLES])
+    return ops.maximum(loudest, running[:, -1:] * (FRAME_SAMPLES / history.shape[-1])) + SILENT_LEVEL**2
+
+
+def limited(ops: Ops, audio: Array, ceiling: Array, last_gain: Array) -> tuple[Array, Array]:
+    """Holds each frame's energy below `ceiling`. Returns the audio, and its last frame's gain.
+
+    `audio` is whole frames, or part of one.
+    """
+    batch, length = audio.shape[0], min(audio.shape[1], FRAME_SAMPLES)
+    frames = ops.reshape(audio, (batch, -1, length))
+    gains = ops.sqrt(ceiling / ops.maximum(ops.reshape(ops.sum(frames * frames), (batch, -1)), ceiling))
+    both = ops.reshape(ops.concat([last_gain, gains]), (batch, -1, 1))
+    frames = frames * (both[:, :-1] + (both[:, 1:] - both[:, :-1]) * _LIMITER_RAMP[:length])
+    return saturated(ops, ops.reshape(frames, (batch, -1))), gains[:, -1:]
