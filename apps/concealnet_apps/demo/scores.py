@@ -10,6 +10,7 @@ from concealnet import Concealer
 from concealnet.dsp.pcm import MODEL_RATE
 from concealnet.errors import InputError
 from concealnet.loading import load_as
+from concealnet_benchmarks.harness import USUAL_METRICS
 from concealnet_benchmarks.harness.call import Call, Pcm, as_pcm
 from concealnet_benchmarks.harness.machine import describe_machine
 from concealnet_benchmarks.harness.metrics import MAX_SECONDS, METRICS, MIN_SECONDS
@@ -54,7 +55,7 @@ def score_demo(recording: Path | None, model_name: str, backend: str, loss: Loss
         CONCEALED: ("live, with no delay", live.audio),
         "With look-ahead": (f"live, {_LOOKAHEAD_MS} ms late", ahead.audio),
     }
-    metrics = [name for name, metric in METRICS.items() if metric.installed]
+    metrics = [name for name in USUAL_METRICS if METRICS[name].installed]
     seconds, cpu_us = len(call.audio) / MODEL_RATE, np.asarray(live.cpu_us)
     demo = Demo(
         source=source,
@@ -66,7 +67,7 @@ def score_demo(recording: Path | None, model_name: str, backend: str, loss: Loss
         packets=len(call.lost),
         lost_packets=int(call.lost.sum()),
         metrics=metrics,
-        uninstalled=[metric.title for name, metric in METRICS.items() if name not in metrics],
+        uninstalled=[METRICS[name].title for name in USUAL_METRICS if name not in metrics],
         cpu=PacketCost.of(cpu_us, call.lost),
         core_share=float(cpu_us.sum()) / 1e6 / seconds,
         frames=tight_loop(model, in_frames(call)).frames,

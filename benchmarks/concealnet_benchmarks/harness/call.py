@@ -43,6 +43,7 @@ class Call:
 class Playout:
     audio: Pcm  # aligned with the call's audio: any delay is taken out
     cpu_us: Floats | None = None  # for each packet; NaN for one that was not timed
+    aligned: bool = True  # False if audio was left out or added, which only some metrics allow
 
 
 # Raises UnavailableError for a call that it cannot carry.

@@ -26,6 +26,7 @@ from .losses import Condition
 from .metrics import MAX_SECONDS, MIN_SECONDS
 
 MAX_MINUTES = 180
+FULL_BAND_RATE = 48000
 _SHORTEST_CLIP_SECONDS = 0.5
 _open_surroundings = cache(open_surroundings)
 Item = TypeVar("Item")
@@ -100,14 +101,19 @@ class Line:
     narrow_band: bool = False  # 8 kHz G.711 mu-law
     noise: Path | None = None  # white noise otherwise
     seed: int = 0
+    full_band: bool = False  # 48 kHz
+
+    def __post_init__(self) -> None:
+        if self.full_band and self.noise:
+            raise InputError("noise recordings are read at 16 kHz, so full-band speech takes white noise alone")
 
     @property
     def sample_rate(self) -> int:
-        return TELEPHONE_RATE if self.narrow_band else MODEL_RATE
+        return TELEPHONE_RATE if self.narrow_band else FULL_BAND_RATE if self.full_band else MODEL_RATE
 
     def call(self, passage: Passage, condition: Condition) -> Call:
         """Losses depend on the seed, the passage and the chain or trace, and not on what else is in the run."""
-        audio = read_mono(passage.path, MODEL_RATE, passage.start_seconds, passage.seconds)
+        audio = read_mono(passage.path, max(self.sample_rate, MODEL_RATE), passage.start_seconds, passage.seconds)
         seeds = [self.seed, _checksum(passage.speaker + passage.name)]
         if condition.snr_db is not None:
             surroundings = _open_surroundings(self.noise, None, "test")

@@ -36,6 +36,7 @@ def repeat_packets(call: Call) -> Playout:
 
 
 BASELINES: dict[str, System] = {
+    "drop": lambda call: Playout(call.audio[~call.lost_samples], aligned=False),
     "zero": lambda call: Playout(call.zero_filled),
     "repeat": repeat_packets,
     "linear": lambda call: Playout(linear_interpolation(call.audio, call.lost_samples)),

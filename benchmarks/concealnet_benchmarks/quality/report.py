@@ -24,7 +24,8 @@ def report_page(plan: Plan, passages: Sequence[Passage], summary: Summary) -> st
     call, takes = plan.line.call(passages[0], plan.conditions[middle]), {}
     for name, play in load_systems(plan.lineup).play.items():
         with suppress(UnavailableError):  # The table has said why.
-            takes[name] = summary.systems[name], play(call).audio
+            if (playout := play(call)).aligned:
+                takes[name] = summary.systems[name], playout.audio
     return render(
         Path(__file__).with_name("quality.html"),
         metrics=METRICS,

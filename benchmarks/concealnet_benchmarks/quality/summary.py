@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 import concealnet
+from concealnet.dsp.pcm import Floats
 from concealnet_data.tables.traces import Flags
 
 from ..harness.clips import Passage
@@ -14,7 +15,7 @@ from ..harness.intervals import Estimate, estimate
 from ..harness.losses import Condition
 from ..harness.machine import describe_machine
 from ..harness.timing import PacketCost
-from . import PEERS
+from . import FAIR_PEERS, PEERS, REFERENCES
 from .systems import load_systems
 from .trials import Plan, Trial
 
@@ -26,6 +27,7 @@ class Standing:
     scores: dict[str, Estimate]
     margins: dict[str, Estimate]  # over the reference, clip by clip
     cpu: PacketCost
+    fair_margins: dict[str, dict[str, Estimate]]  # a model's, by fair peer and then by metric
 
 
 @dataclass(frozen=True)
@@ -85,23 +87,25 @@ def _compare(plan: Plan, conditions: list[Condition], trials: list[list[Trial]],
     systems, flat = load_systems(plan.lineup), [trial for row in trials for trial in row]
     missing = systems.missing | {name: reason for trial in flat for name, reason in trial.missing.items()}
     names = [name for name in systems.play if name not in missing]
-    reference = next(name for name in (plan.reference, *reversed(PEERS), *names) if name in names)
+    reference = next(name for name in (plan.reference, *reversed(REFERENCES), *names) if name in names)
     lost = np.concatenate([trial.lost for trial in flat])
-    standings = {name: Standing({}, {}, _cost(flat, name, lost)) for name in names}
+    fair_peers = [name for name in FAIR_PEERS if name in names and name != reference]
+    standings = {
+        name: Standing({}, {}, _cost(flat, name, lost), {peer: {} for peer in fair_peers if name not in PEERS})
+        for name in names
+    }
 
     scores = np.array([[[trial.scores[name] for name in names] for trial in row] for row in trials])
     clips_scored = {}
-    for metric, values in zip(plan.metrics, np.moveaxis(scores, -1, 0), strict=True):  # [clips, conditions, systems]
-        usable = ~np.isnan(values).any(axis=2, keepdims=True)  # What one system lacks is left out for all.
-        kept = np.flatnonzero(usable.any(axis=(1, 2)))
-        clips_scored[metric] = len(kept)
-        if len(kept):
-            by_clip = dict(zip(names, np.mean(values[kept], axis=1, where=usable[kept]).T, strict=True))
-            clusters = [speakers[clip] for clip in kept]
-            for name, standing in standings.items():
-                standing.scores[metric] = estimate(by_clip[name], clusters)
-                if name != reference:
-                    standing.margins[metric] = estimate(by_clip[name] - by_clip[reference], clusters)
+    for metric, values in zip(plan.metrics, np.moveaxis(scores, -1, 0), strict=True):
+        kept, by_clip = _clip_means(values, names)
+        clips_scored[metric], clusters = len(kept), [speakers[clip] for clip in kept]
+        for name, own in by_clip.items():
+            standing = standings[name]
+            standing.scores[metric] = estimate(own, clusters)
+            for other, margins in {reference: standing.margins, **standing.fair_margins}.items():
+                if other != name and other in by_clip:
+                    margins[metric] = estimate(own - by_clip[other], clusters)
 
     first, losses = conditions[0], [str(condition.loss) for condition in conditions]
     listed = ", ".join(losses) if len(losses) <= 5 else f"({len(losses)} of them)"
@@ -111,6 +115,18 @@ def _compare(plan: Plan, conditions: list[Condition], trials: list[list[Trial]],
     return Comparison(
         title, first.packet_ms, first.snr_db, losses, float(lost.mean()), reference, clips_scored, standings, missing
     )
+
+
+def _clip_means(values: Floats, names: list[str]) -> tuple[list[int], dict[str, Floats]]:
+    """From one metric's [clips, conditions, systems]: the clips that count, and each system's mean for each of them.
+
+    A system that the metric never scored is left out. A trial that any other lacks is left out for all.
+    """
+    scored = np.isfinite(values).sum(axis=(0, 1)) > 0
+    usable = ~np.isnan(values[..., scored]).any(axis=2, keepdims=True) & scored.any()
+    kept = np.flatnonzero(usable.any(axis=(1, 2)))
+    means = np.mean(values[kept], axis=1, where=usable[kept]).T
+    return kept.tolist(), {name: means[index] for index, name in enumerate(names) if scored[index] and len(kept)}
 
 
 def _cost(trials: list[Trial], name: str, lost: Flags) -> PacketCost:

@@ -14,9 +14,11 @@ from ..harness.playback import repaired, streamed
 from ..peers.baselines import BASELINES
 from ..peers.opus import Opus
 from ..peers.spandsp import Spandsp
+from ..peers.splicing import spliced
 from . import MODES, PEERS
 
 _DESCRIPTIONS = {
+    "drop": "each gap left out, so that the audio is shorter",
     "zero": "silence in each gap",
     "repeat": "the last packet again",
     "linear": "a straight line across each gap",
@@ -76,9 +78,12 @@ def _peer(name: str, lineup: Lineup) -> tuple[System, str]:
         return BASELINES[name], _DESCRIPTIONS[name]
     if name == "spandsp":
         return Spandsp(lineup.libspandsp), _DESCRIPTIONS[name]
-    deep = name == "opus-deep"
-    opus = Opus(lineup.libopus, deep)
-    return opus, f"{opus.version}, SILK at 64 kbit/s, {'deep' if deep else 'classic'} PLC"
+    if name.endswith("-spliced"):
+        whole = name.removesuffix("-spliced")
+        return partial(spliced, _peer(whole, lineup)[0]), f"the gaps of {whole}, spliced into the original"
+    deep, fec = name != "opus", name == "opus-fec"
+    opus = Opus(lineup.libopus, deep, fec)
+    return opus, f"{opus.version} at 64 kbit/s, {'in-band FEC and ' * fec}{'deep' if deep else 'classic'} PLC"
 
 
 def _mode(mode: str, lookahead_ms: float) -> tuple[str, str, Callable[..., Playout]]:

@@ -1,15 +1,16 @@
 """A summary as rows of text, for the terminal and for the report."""
 
-from concealnet.dsp.pcm import MODEL_RATE
-
 from ..harness.intervals import Estimate
 from ..harness.metrics import METRICS
 from ..harness.tables import aligned, figure, microseconds
+from . import FAIR_PEERS
 from .summary import Comparison, Summary
+
+_BANDS = {8000: "8 kHz G.711, narrow-band PESQ", 16000: "16 kHz, wide-band PESQ", 48000: "48 kHz, wide-band PESQ"}
 
 
 def describe_speech(summary: Summary) -> str:
-    band = "16 kHz, wide-band PESQ" if summary.sample_rate == MODEL_RATE else "8 kHz G.711, narrow-band PESQ"
+    band = _BANDS[summary.sample_rate]
     return f"{summary.clips} clips of {summary.speakers} speakers ({summary.seconds / 60:.1f} min), {band}"
 
 
@@ -32,6 +33,15 @@ def margin_text(margin: Estimate | None, metric: str) -> str:
     return figure(margin.mean, decimals, "+") + interval
 
 
+def margin_rows(summary: Summary, comparison: Comparison, other: str) -> list[list[str]]:
+    """Of each system that has a margin over `other`."""
+    return [
+        [name, *(margin_text(margins.get(metric), metric) for metric in summary.metrics)]
+        for name, standing in comparison.systems.items()
+        if (margins := standing.margins if other == comparison.reference else standing.fair_margins.get(other))
+    ]
+
+
 def remarks(summary: Summary, comparison: Comparison) -> list[str]:
     """What was left out, and why."""
     missing = [f"{name} is missing: {reason}" for name, reason in comparison.missing.items()]
@@ -49,16 +59,10 @@ def format_summary(summary: Summary, each_condition: bool = False) -> str:
         blocks.append(
             f"{comparison.title}: {comparison.loss_rate:.1%} lost\n{aligned(score_rows(summary, comparison))}"
         )
-        margins = [
-            [name, *(margin_text(standing.margins.get(metric), metric) for metric in summary.metrics)]
-            for name, standing in comparison.systems.items()
-            if name != comparison.reference
-        ]
-        if margins:
-            header = ["", *(METRICS[metric].title for metric in summary.metrics)]
-            blocks.append(
-                f"Margin over {comparison.reference}, with paired 95% intervals\n{aligned([header, *margins])}"
-            )
+        for other in (comparison.reference, *(peer for peer in FAIR_PEERS if peer != comparison.reference)):
+            if rows := margin_rows(summary, comparison, other):
+                header = ["", *(METRICS[metric].title for metric in summary.metrics)]
+                blocks.append(f"Margin over {other}, with paired 95% intervals\n{aligned([header, *rows])}")
         blocks.append("\n".join(remarks(summary, comparison)))
     blocks.append(aligned([list(item) for item in summary.systems.items()], labels=2))
     return "\n\n".join(filter(None, blocks))

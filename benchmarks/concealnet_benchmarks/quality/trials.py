@@ -11,6 +11,7 @@ from concealnet.dsp.pcm import Floats
 from concealnet.errors import InputError, MissingExtraError
 from concealnet_data.tables.traces import Flags
 
+from ..harness import USUAL_METRICS
 from ..harness.call import Call, UnavailableError
 from ..harness.clips import Line, Passage
 from ..harness.losses import Condition
@@ -25,7 +26,7 @@ _WARM_UP_PACKETS = 8
 class Plan:
     lineup: Lineup
     conditions: tuple[Condition, ...]
-    metrics: tuple[str, ...] = tuple(METRICS)
+    metrics: tuple[str, ...] = USUAL_METRICS
     line: Line = field(default_factory=Line)
     reference: str | None = None  # the system that margins are taken over; by default the strongest peer that runs
 
@@ -52,7 +53,9 @@ def _check(plan: Plan, passage: Passage) -> None:
     """Finds a user's mistake before the long part."""
     for metric in (METRICS[name] for name in plan.metrics):
         if not metric.installed:
-            raise MissingExtraError(metric.title, "bench")
+            raise MissingExtraError(metric.title, metric.extra)
+    if "high-band" in plan.metrics and not plan.line.full_band:
+        raise InputError("the metric high-band needs --full-band")
     systems = load_systems(plan.lineup)
     if plan.reference not in (None, *systems.play, *systems.missing):
         raise InputError(f"the reference {plan.reference!r} is not in this run, which has {', '.join(systems.play)}")
@@ -84,7 +87,7 @@ def _trial(plan: Plan, call: Call) -> Trial:
         except UnavailableError as error:
             trial.missing[name] = str(error)
             continue
-        trial.scores[name] = [METRICS[metric].score(call, playout.audio) for metric in plan.metrics]
+        trial.scores[name] = [METRICS[metric].of(call, playout) for metric in plan.metrics]
         if playout.cpu_us is not None:
             trial.cpu_us[name] = playout.cpu_us
     return trial

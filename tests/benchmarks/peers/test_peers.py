@@ -2,18 +2,22 @@
 
 import os
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from concealnet.dsp.concordance import ccc
+from concealnet.dsp.pcm import as_float32
 from concealnet.errors import InputError
-from concealnet_benchmarks.harness.call import Call, UnavailableError
+from concealnet_benchmarks.harness.call import Call, Playout, UnavailableError, as_pcm
 from concealnet_benchmarks.peers.baselines import BASELINES
 from concealnet_benchmarks.peers.opus import Opus
 from concealnet_benchmarks.peers.spandsp import Spandsp
+from concealnet_benchmarks.peers.splicing import spliced
 from concealnet_benchmarks.quality.systems import Lineup, load_systems
+from concealnet_data.audio.reading import resample
 from concealnet_data.tables.traces import packet_count
 
 DEEP_LIBOPUS = os.environ.get("CONCEALNET_TEST_LIBOPUS")
@@ -29,6 +33,7 @@ def installed(peer):
 @pytest.mark.parametrize(
     ("name", "expected"),
     [
+        ("drop", [30, 40, 70, 90]),
         ("zero", [0, 0, 30, 40, 0, 0, 70, 90, 0]),
         ("repeat", [0, 0, 30, 40, 30, 40, 70, 90, 70]),
         ("linear", [10, 20, 30, 40, 50, 60, 70, 90, 45]),
@@ -78,6 +83,20 @@ def test_opus_loses_the_same_samples_as_the_others(pcm, packet_ms):
     lossy = opus(Call(pcm, 16000, packet_ms, np.arange(packets) == 3200 // size))
     first_change = np.flatnonzero(lossy.audio != whole.audio)[0] - 3200 // size * size
     assert 0 <= first_change <= 16  # The decoder's own resampler holds back under a millisecond.
+
+
+@pytest.mark.parametrize("rate", [16000, 48000])
+def test_fec_recovers_a_gaps_last_frame_from_the_next_packet(pcm, rate):
+    audio = as_pcm(resample(as_float32(pcm), 16000, rate))
+    call = Call(audio, rate, 20, np.arange(101) % 5 == 3)
+    plain, with_fec = (installed(partial(Opus, fec=fec))(call).audio[call.lost_samples] for fec in (False, True))
+    assert ccc(audio[call.lost_samples], with_fec) > 0.9 > ccc(audio[call.lost_samples], plain) + 0.2
+
+
+def test_splicing_keeps_a_codecs_gaps_and_nothing_else():
+    call = Call(np.full(1600, 1600, np.int16), 16000, 20, np.arange(5) == 2)
+    played = spliced(lambda call: Playout(np.zeros(1600, np.int16)), call).audio
+    np.testing.assert_array_equal(played, np.interp(np.arange(1600), [480, 640, 959, 1119], [1600, 0, 0, 1600]))
 
 
 def test_opus_says_what_it_cannot_carry(pcm):

@@ -11,7 +11,7 @@ from concealnet_benchmarks.harness.clips import Line, Passage, choose_passages
 from concealnet_benchmarks.harness.losses import Condition, all_conditions
 from concealnet_benchmarks.harness.metrics import METRICS
 from concealnet_benchmarks.quality.summary import summarize
-from concealnet_benchmarks.quality.systems import Lineup
+from concealnet_benchmarks.quality.systems import Lineup, Systems
 from concealnet_benchmarks.quality.table import format_summary
 from concealnet_benchmarks.quality.trials import Plan, Trial
 from concealnet_cli.main import build_parser, main
@@ -64,6 +64,25 @@ def test_what_one_system_cannot_score_is_left_out_for_all(tmp_path):
     assert "PESQ could score 2 of the 3 clips" in text
 
 
+def test_models_get_margins_over_the_fair_peers_and_dropping_holes_costs_no_clip(tmp_path, monkeypatch):
+    names = ["drop", "opus-deep", "opus-fec", "default"]
+    monkeypatch.setattr("concealnet_benchmarks.quality.summary.load_systems", lambda _: Systems(dict.fromkeys(names)))
+    passages = [Passage(tmp_path, speaker, 0, 60) for speaker in "ab"]
+    trials = [[Trial(np.array([True]), dict(zip(names, [[math.nan], [2], [4], [3]], strict=True)))]] * 2
+    (mean,) = summarize(Plan(Lineup(), (CONDITION,), ("pesq",)), passages, trials).means
+    assert (mean.reference, mean.clips_scored, mean.systems["drop"].scores) == ("opus-deep", {"pesq": 2}, {})
+    ours = mean.systems["default"]
+    assert (ours.margins["pesq"].mean, ours.fair_margins["opus-fec"]["pesq"].mean) == (1, -1)
+
+
+def test_a_full_band_run_scores_the_high_band(data, capsys):
+    options = ["--full-band", "--peers", "drop", "zero", "--modes", "live", "--markov", "0.5,0.9", "--clips", 1]
+    assert bench(data, *options, "--metrics", "high-band", "--json") == 0
+    summary = json.loads(capsys.readouterr().out)
+    assert summary["sample_rate"] == 48000
+    assert "high-band" in summary["means"][0]["systems"]["default"]["margins"]
+
+
 def test_clips_are_spread_over_speakers_and_long_ones_are_cut(tmp_path):
     for name, seconds in {"a/1.wav": 40, "a/2.wav": 2, "b/1.wav": 2, "c/1.wav": 2}.items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
@@ -97,7 +116,9 @@ def test_traces_replace_the_standard_chains(tmp_path):
 
 
 def test_the_command_offers_every_metric():
-    assert list(build_parser().parse_args(["bench", "quality", "--data", "."]).metrics) == list(METRICS)
+    assert build_parser().parse_args(["bench", "quality", "--data", ".", "--metrics", *METRICS]).metrics == list(
+        METRICS
+    )
 
 
 @pytest.mark.parametrize(
@@ -107,6 +128,8 @@ def test_the_command_offers_every_metric():
         (["--model", "nowhere"], "neither a model folder"),
         (["--lookahead-ms", 500], "lookahead_ms must be from"),
         (["--packet-ms", 0], "a packet must last"),
+        (["--metrics", "high-band"], "needs --full-band"),
+        (["--full-band", "--noise", "."], "white noise alone"),
         (["--split", "test"], "no recordings in its test split"),
         (["--narrow-band", "--peers", "zero", "opus", "--reference", "opus"], "the reference opus is missing"),
     ],

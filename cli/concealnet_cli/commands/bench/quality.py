@@ -8,12 +8,13 @@ from dataclasses import asdict
 from pathlib import Path
 
 from concealnet.nn.backends import BACKENDS
+from concealnet_benchmarks.harness import USUAL_METRICS
 from concealnet_benchmarks.quality import MODES, NARROW_BAND_PEERS, PEERS
 
 from ...loss_options import CHAIN_HELP, add_libopus, add_seed, chain, count
 from ...options import Subparsers, add_json, add_output
 
-METRICS = ("plcmos", "pesq", "stoi", "ccc", "ccc-lost")
+METRICS = (*USUAL_METRICS, "high-band", "wer")
 
 
 def snr(text: str) -> float | None:
@@ -34,7 +35,9 @@ def register(subparsers: Subparsers) -> None:
     speech.add_argument("--data", type=Path, required=True, help="a folder of audio, or a manifest")
     speech.add_argument("--split", choices=("train", "valid", "test", "all"), help="default: test, or all without one")
     speech.add_argument("--clips", type=count, metavar="N", help="score only N clips, spread over the speakers")
-    speech.add_argument("--narrow-band", action="store_true", help="8 kHz G.711 speech, and narrow-band PESQ")
+    band = speech.add_mutually_exclusive_group()
+    band.add_argument("--full-band", action="store_true", help="48 kHz speech, and a score for the band above 8 kHz")
+    band.add_argument("--narrow-band", action="store_true", help="8 kHz G.711 speech, and narrow-band PESQ")
 
     systems = parser.add_argument_group("systems")
     systems.add_argument("--model", nargs="+", action="extend", help="shipped names or folders (default: default)")
@@ -43,7 +46,7 @@ def register(subparsers: Subparsers) -> None:
     systems.add_argument("--lookahead-ms", type=float, default=20, help="for the lookahead mode (default: 20)")
     systems.add_argument("--peers", nargs="*", choices=PEERS, help="default: all that suit the band")
     systems.add_argument(
-        "--reference", help="the system that margins are taken over (default: the last peer that runs)"
+        "--reference", help="the system that margins are taken over (default: opus-deep, or the best that runs)"
     )
     add_libopus(systems)
     systems.add_argument("--libspandsp", type=Path, help="default: the system's")
@@ -64,7 +67,7 @@ def register(subparsers: Subparsers) -> None:
     conditions.add_argument("--noise", type=Path, help="recordings to mix in, by default at 10 dB (else white noise)")
     add_seed(conditions)
 
-    parser.add_argument("--metrics", nargs="+", choices=METRICS, default=METRICS, help="default: all")
+    parser.add_argument("--metrics", nargs="+", choices=METRICS, help="default: all that suit the band, apart from wer")
     parser.add_argument("--jobs", type=count, help="processes (default: one for each core)")
     parser.add_argument("--each", action="store_true", help="print each chain and trace as well as their mean")
     add_json(parser)
@@ -93,8 +96,9 @@ def run(args: argparse.Namespace) -> None:
         args.libspandsp,
     )
     conditions = all_conditions(args.markov, args.trace, args.packet_ms, args.snr or [10 if args.noise else None])
-    line = Line(args.narrow_band, args.noise, args.seed)
-    plan = Plan(lineup, conditions, tuple(dict.fromkeys(args.metrics)), line, args.reference)
+    line = Line(args.narrow_band, args.noise, args.seed, args.full_band)
+    metrics = args.metrics or [*USUAL_METRICS, *(["high-band"] if args.full_band else [])]
+    plan = Plan(lineup, conditions, tuple(dict.fromkeys(metrics)), line, args.reference)
     passages = choose_passages(args.data, args.split, args.clips)
     # Opened first, so that a place that cannot be written fails before the long part.
     with new_file(args.output, args.force) if args.output else nullcontext() as staged:
