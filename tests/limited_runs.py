@@ -22,8 +22,13 @@ def start(*arguments, **limits):
 def run(*arguments, **limits):
     """The exit status, and stderr."""
     with start(*arguments, **limits) as process:
-        _, errors = process.communicate()
+        errors = stderr_of(process)
     return process.returncode, errors
+
+
+def stderr_of(process):
+    """Without the one line that LiteRT prints where it is the fastest backend, and has no setting to turn off."""
+    return process.communicate()[1].replace("INFO: Created TensorFlow Lite XNNPACK delegate for CPU.\n", "")
 
 
 def wait_until(process, condition):

@@ -24,7 +24,7 @@ def add_inputs(parser: argparse.ArgumentParser) -> None:
         "--lost",
         type=Path,
         metavar="TRACE",
-        help="a line for each packet, 1 = lost (default: X_is_lost.txt beside X.wav, or else detect the gaps)",
+        help="a line for each packet, 1 = lost, or Audacity's labels (default: X_is_lost.txt, or detection)",
     )
     parser.add_argument("--packet-ms", type=float, default=20, help="the trace's packet length (default: %(default)s)")
     parser.add_argument("--ssrc", type=ssrc, help="which stream of a capture, such as 0x1A2B3C4D")

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from concealnet.errors import InputError
 
+from .audio.riff import finish_header
 from .receipts import RECEIPT_FILE, files_in, own_files, write_receipt
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -48,6 +49,7 @@ def rescue_partial(path: Path) -> Path | None:
         return None
     with _locked(partial.parent, path):
         names = (path.with_stem(f"{path.stem}.interrupted-{number}") for number in count(1))
+        finish_header(partial)
         return partial.rename(next(name for name in names if not name.exists()))
 
 

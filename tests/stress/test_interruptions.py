@@ -15,7 +15,7 @@ import concealnet
 from concealnet_cli.main import main
 from concealnet_data.audio.reading import bundled_speech
 from concealnet_data.outputs import new_file, new_folder
-from limited_runs import listing, run, start, wait_until
+from limited_runs import listing, run, start, stderr_of, wait_until
 
 RECIPE = """
 cell = "lstm"
@@ -48,7 +48,7 @@ def test_a_stopped_repair_keeps_the_old_output_and_the_next_clears_up(tmp_path, 
     with start("repair", source, "-o", output, "--force") as process:
         wait_until(process, lambda: any(path.stat().st_size > 1000 for path in tmp_path.glob(".partial-*/out.wav")))
         process.send_signal(stop)
-        assert process.communicate() == ("", "")
+        assert stderr_of(process) == ""
     assert output.read_text() == "old"
     assert len(listing(tmp_path)) == (3 if stop == signal.SIGKILL else 2)
 

@@ -1,5 +1,6 @@
 """Repairs every recording below a folder, on all cores."""
 
+import logging
 import multiprocessing
 import os
 import signal
@@ -14,16 +15,20 @@ from pathlib import Path
 from tqdm import tqdm
 
 from concealnet.errors import ConcealNetError, InputError
-from concealnet_data.audio.reading import AUDIO_SUFFIXES, find_audio
+from concealnet_data.audio.containers import CONTAINER_SUFFIXES
+from concealnet_data.audio.reading import AUDIO_SUFFIXES, visible_files
 from concealnet_data.audio.writing import is_exact
 from concealnet_data.captures.frames import is_capture
+from concealnet_data.tables.traces import trace_beside
 
 from .damaged_audio import open_damaged_audio
 from .inputs import check_options_fit_folder
 from .report import Outcome
 from .single import RepairOptions, Targets, load_concealer, repair_recording, repair_streams
 
-_SUFFIXES = AUDIO_SUFFIXES | {".pcap", ".pcapng", ".cap", ".aifc", ".oga", ".rf64", ".nist", ".snd", ".voc"}
+_RARE_SUFFIXES = {".aifc", ".oga", ".rf64", ".bwf", ".nist", ".snd", ".voc"}
+_SUFFIXES = AUDIO_SUFFIXES | _RARE_SUFFIXES | CONTAINER_SUFFIXES | {".pcap", ".pcapng", ".cap"}
+_MAX_NAMED_SKIPS = 20
 _interrupted = threading.Event()
 
 
@@ -38,9 +43,10 @@ def repair_folder(folder: Path, targets: Targets, options: RepairOptions) -> Out
     """Mirrors `folder` in `targets`. Files in lossy formats become <their name>.wav, to keep their samples exact."""
     check_options_fit_folder(folder, options.inputs)
     targets.check_are_folders()
+    recordings, skipped = _sorted_files(folder, targets.audio)
     jobs = [
         _Job(path, _mirrored(targets, path.parent.relative_to(folder)), replace(options, progress=False))
-        for path in find_recordings(folder, targets.audio)
+        for path in recordings
     ]
     if targets.audio:
         load_concealer(options.model, options.backend)  # A bad model fails once, not for each file.
@@ -49,24 +55,34 @@ def repair_folder(folder: Path, targets: Targets, options: RepairOptions) -> Out
         for job, outcome in _results(sorted(jobs, key=lambda job: -job.path.stat().st_size), _usable_cores()):
             outcomes[job.path] = outcome
             bar.update()
-    whole = Outcome()
+    whole = Outcome(skipped=skipped)
     for job in jobs:
         whole.extend(outcomes[job.path])
     return whole
 
 
 def find_recordings(folder: Path, output: Path | None) -> list[Path]:
-    paths = find_audio(folder, _SUFFIXES)
-    if output:
-        source, target = folder.resolve(), output.resolve()
-        if target != source and target.is_relative_to(source):  # Earlier results are not inputs.
-            paths = [path for path in paths if not (source / path.relative_to(folder)).is_relative_to(target)]
-        inputs = {path.resolve() for path in paths}
-        if any((output / path.relative_to(folder)).resolve() in inputs for path in paths):
-            raise InputError(f"writing to {output} would replace recordings in {folder}; choose another folder")
-    if not paths:
+    """The audio files and captures below `folder`. Warns of the other files."""
+    return _sorted_files(folder, output)[0]
+
+
+def _sorted_files(folder: Path, output: Path | None) -> tuple[list[Path], list[Path]]:
+    """The recordings, and the files that are neither those nor their traces."""
+    files, source = visible_files(folder), folder.resolve()
+    if output and (target := output.resolve()) != source and target.is_relative_to(source):
+        # Earlier results are not inputs.
+        files = [path for path in files if not (source / path.relative_to(folder)).is_relative_to(target)]
+    recordings = [path for path in files if path.suffix.lower() in _SUFFIXES]
+    inputs = {path.resolve() for path in recordings}
+    if output and any((output / path.relative_to(folder)).resolve() in inputs for path in recordings):
+        raise InputError(f"writing to {output} would replace recordings in {folder}; choose another folder")
+    if skipped := sorted(set(files).difference(recordings, map(trace_beside, recordings))):
+        names = [str(path.relative_to(folder)) for path in skipped[:_MAX_NAMED_SKIPS]]
+        more = f" and {len(skipped) - len(names)} more" * (len(skipped) > len(names))
+        logging.getLogger(__name__).warning("skipped, as no audio or capture by suffix: %s%s", ", ".join(names), more)
+    if not recordings:
         raise InputError(f"{folder} holds no audio files or captures")
-    return paths
+    return recordings, skipped
 
 
 def _mirrored(targets: Targets, subfolder: Path) -> Targets:

@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from concealnet_data.tables.audacity import label_line
+
 
 class SpanLog:
     """Collects each channel's gaps block by block, in 16 bytes a gap."""
@@ -75,8 +77,8 @@ class Report:
 
     def audacity_labels(self) -> Iterator[str]:
         for start, stop, channels in self.spans():
-            where = "".join(f" ch{channel + 1}" for channel in channels) * (len(channels) < len(self.channel_spans))
-            yield f"{start / self.sample_rate:.6f}\t{stop / self.sample_rate:.6f}\tconcealed{where}\n"
+            named = channels if len(channels) < len(self.channel_spans) else []
+            yield label_line(start / self.sample_rate, stop / self.sample_rate, named)
 
     def __str__(self) -> str:
         seconds, basis = self.frames / self.sample_rate, self.origin.get("trace", "detection")
@@ -92,6 +94,7 @@ class Outcome:
 
     reports: list[Report] = field(default_factory=list)
     failures: list[tuple[str, str]] = field(default_factory=list)  # the input, and a message that names it
+    skipped: list[Path] = field(default_factory=list)  # a folder's files that are no recordings
 
     def extend(self, other: "Outcome") -> None:
         self.reports += other.reports
@@ -101,4 +104,5 @@ class Outcome:
         return {
             "repaired": [report.as_json() for report in self.reports],
             "failed": [{"input": name, "error": message} for name, message in self.failures],
+            "skipped": list(map(str, self.skipped)),
         }

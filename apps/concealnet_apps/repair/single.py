@@ -84,13 +84,12 @@ def repair_recording(path: Path, recording: Recording, targets: Targets, options
     with ExitStack() as outputs:
         staged_labels = targets.labels and outputs.enter_context(new_file(targets.labels, options.force))
         with ExitStack() as writing:
-            write, copy_to = None, None
+            write = None
             if targets.audio:
                 staged = outputs.enter_context(new_file(targets.audio, options.force))
                 encoding = encoding_for(targets.audio, recording.encoding, path.suffix if is_audio_file else ".wav")
                 recording = concealed(recording, load_concealer(options.model, options.backend))
                 write = writing.enter_context(audio_writer(staged, rate, recording.channels, encoding))
-                copy_to = staged if is_audio_file and encoding == recording.encoding else None
             bar = writing.enter_context(_progress_bar(recording, options.progress))
             for audio, lost in recording.blocks:
                 log.add(lost)
@@ -98,8 +97,8 @@ def repair_recording(path: Path, recording: Recording, targets: Targets, options
                 if write:
                     write(audio)
         report = Report(recording.name, targets.audio, rate, log.frames, recording.origin, log.spans())
-        if copy_to and not report.gaps:
-            shutil.copyfile(path, copy_to)  # Keeps every chunk and tag, and spares a lossy file another coding.
+        if write and not report.gaps and encoding.source and staged.suffix.lower() == path.suffix.lower():
+            shutil.copyfile(encoding.source, staged)  # Spares a lossy file another coding.
         if staged_labels:
             with staged_labels.open("w", encoding="utf-8") as file:
                 file.writelines(report.audacity_labels())

@@ -1,24 +1,35 @@
 """Reads audio files."""
 
 import os
+import shutil
 import sys
 from collections import deque
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from importlib import resources
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import soundfile
 from numpy.typing import NDArray
 
-from concealnet.dsp.pcm import MODEL_RATE, SAMPLE_RATES
+from concealnet.dsp.pcm import MODEL_RATE
 from concealnet.errors import InputError
 
+from . import riff
+from .containers import decode_container
+from .limits import MAX_HOURS, check_header
+from .recording import BLOCK_SAMPLES, Encoding
+
 AUDIO_SUFFIXES = frozenset({".wav", ".flac", ".ogg", ".opus", ".mp3", ".aif", ".aiff", ".au", ".caf", ".w64", ".sph"})
-MAX_HOURS = 48
-_RATE_RANGE = range(SAMPLE_RATES[0] // 8, SAMPLE_RATES[-1] * 4 + 1)
-_MAX_SAMPLES_A_SECOND = 64 * 48000  # over all channels; seconds of audio are held at a time
+_UNKNOWN_FORMAT = 1  # libsndfile's error code
+
+
+class AudioFile(soundfile.SoundFile):  # type: ignore[misc]
+    """An open file, and how the user's file stores it, which differs where this one is a decoded copy."""
+
+    encoding: Encoding
 
 
 def native_name(path: Path) -> str | bytes:
@@ -27,24 +38,53 @@ def native_name(path: Path) -> str | bytes:
 
 
 @contextmanager
-def open_audio(path: Path) -> Iterator[soundfile.SoundFile]:
+def open_audio(path: Path) -> Iterator[AudioFile]:
+    """A killed recorder's WAV, and what only FFmpeg decodes, are read through a temporary file."""
     if not path.is_file():
         raise InputError(f"{path} is a folder, not an audio file" if path.is_dir() else f"{path}: no such file")
     if path.suffix.lower() == ".raw":
         raise InputError(f"{path}: raw audio has no header to give its rate and format; convert it to WAV first")
     try:
-        with soundfile.SoundFile(native_name(path)) as file:
-            _check_header(path, file.samplerate, file.channels)
+        with ExitStack() as held:
+            file = held.enter_context(_opened(path, lambda: Path(held.enter_context(TemporaryDirectory()), "copy.wav")))
+            check_header(path, file.samplerate, file.channels)
             yield file
     except soundfile.LibsndfileError as error:
         raise InputError(f"{path}: cannot be read as audio: {error.error_string}") from None
 
 
-def _check_header(path: Path, rate: int, channels: int) -> None:
-    if rate not in _RATE_RANGE:
-        raise InputError(f"{path}: its rate of {rate} Hz lies outside {_RATE_RANGE[0]} to {_RATE_RANGE[-1]} Hz")
-    if rate * channels > _MAX_SAMPLES_A_SECOND:
-        raise InputError(f"{path}: {channels} channels are too many; {_MAX_SAMPLES_A_SECOND // rate} fit at {rate} Hz")
+def _opened(path: Path, temporary: Callable[[], Path]) -> AudioFile:
+    if riff.unfinished_data(path):
+        riff.finish_header(path := shutil.copyfile(path, temporary()))
+    try:
+        file = AudioFile(native_name(path))
+    except soundfile.LibsndfileError as error:
+        if error.code != _UNKNOWN_FORMAT:
+            raise
+        encoding = decode_container(path, decoded := temporary())
+        file = AudioFile(native_name(decoded))
+        file.encoding = encoding
+    else:
+        file.encoding = Encoding(file.format, file.subtype, _tags(path, file), file.endian, path)
+    return file
+
+
+def _tags(path: Path, file: AudioFile) -> dict[str, str]:
+    """soundfile takes every tag for UTF-8, but Windows programs write a WAV's in cp1252."""
+    tags = file.copy_metadata()
+    fields = riff.info_texts(path) if tags else []
+    garbled = {field.decode(errors="replace"): field.decode("cp1252", "replace") for field in fields}
+    return {
+        name: garbled.get(text, text) if "\N{REPLACEMENT CHARACTER}" in text else text for name, text in tags.items()
+    }
+
+
+def audio_blocks(file: AudioFile) -> Iterator[NDArray[np.float64]]:
+    """The whole file from its start, as [frames, channels]."""
+    with AudioFile(file.name) as fresh:  # Not all formats can seek.
+        fresh.seekable = lambda: False  # Or soundfile seeks after each read, which upsets the MP3 decoder.
+        while len(block := fresh.read(BLOCK_SAMPLES // fresh.channels, "float64", always_2d=True)):
+            yield block
 
 
 def stated_frames(path: Path, file: soundfile.SoundFile) -> int:
@@ -79,14 +119,17 @@ def resample(audio: NDArray[np.float32], rate_in: float, rate_out: float) -> NDA
     return resampled
 
 
-def find_audio(folder: Path, suffixes: frozenset[str] = AUDIO_SUFFIXES) -> list[Path]:
-    """Every audio file below `folder`, hidden ones aside, in a fixed order."""
+def find_audio(folder: Path) -> list[Path]:
+    """Every file below `folder` that libsndfile reads, as a corpus's clips must be for their stretches to be quick."""
+    return [path for path in visible_files(folder) if path.suffix.lower() in AUDIO_SUFFIXES]
+
+
+def visible_files(folder: Path) -> list[Path]:
+    """Every file below `folder`, hidden ones aside, in a fixed order."""
     return sorted(
         path
         for path in folder.rglob("*")
-        if path.suffix.lower() in suffixes
-        and path.is_file()
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+        if path.is_file() and not any(part.startswith(".") for part in path.relative_to(folder).parts)
     )
 
 

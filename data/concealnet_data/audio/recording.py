@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,6 +29,8 @@ class Encoding:
     format: str = "WAV"
     subtype: str = "PCM_16"
     tags: Mapping[str, str] = field(default_factory=dict)
+    endian: str = "FILE"
+    source: Path | None = None  # a file of this format, whose other metadata a new file gets too
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 
 from concealnet.errors import InputError
 
+from .containers import CONTAINER
+from .metadata import keep_metadata
 from .reading import native_name
 from .recording import Encoding
 
@@ -25,7 +27,7 @@ _INTEGER_BITS = {
     **dict.fromkeys(("PCM_32", "ALAC_32"), 32),
 }
 _FLOATS = ("FLOAT", "DOUBLE")
-_PERCEPTUAL = ("VORBIS", "OPUS", "MPEG_LAYER_I", "MPEG_LAYER_II", "MPEG_LAYER_III")
+_PERCEPTUAL = ("VORBIS", "OPUS", "MPEG_LAYER_I", "MPEG_LAYER_II", "MPEG_LAYER_III", CONTAINER)
 _PLAIN_SUBTYPES = ("PCM_U8", "PCM_S8", "PCM_16", "PCM_24", "PCM_32")
 _FORMATS_BY_SUFFIX = {"aif": "AIFF", "aifc": "AIFF", "opus": "OGG", "oga": "OGG", "sph": "NIST", "snd": "AU"}
 _LOSSY_FORMATS = ("OGG", "MP3")
@@ -51,10 +53,14 @@ def encoding_for(path: Path, source: Encoding, source_suffix: str = ".wav") -> E
     suffix = path.suffix.lower().removeprefix(".")
     same_kind = path.suffix.lower() == source_suffix.lower()
     name = _FORMATS_BY_SUFFIX.get(suffix, suffix.upper())
-    if same_kind and source.format not in _LOSSY_FORMATS:  # .wav, for one, stands for several formats.
+    if same_kind and source.format not in (*_LOSSY_FORMATS, CONTAINER):  # .wav, for one, stands for several formats.
         name = source.format
     if name not in soundfile.available_formats() or name == "RAW":
-        raise InputError(f"{path}: its suffix names no audio format; use .wav or .flac, for example")
+        raise InputError(
+            f"{path}: its suffix names no audio format that can be written; use .wav or .flac, for example"
+        )
+    if name != source.format:
+        source = replace(source, endian="FILE", source=None)
     if name in _LOSSY_FORMATS:
         logging.getLogger(__name__).warning("%s: a lossy format changes every sample; .wav keeps them exact", path)
         subtype = "OPUS" if suffix == "opus" else soundfile.default_subtype(name)
@@ -88,7 +94,7 @@ def audio_writer(
 
     with _failures_named(path, encoding):
         file = soundfile.SoundFile(
-            native_name(path), "w", sample_rate, channels, encoding.subtype, format=encoding.format
+            native_name(path), "w", sample_rate, channels, encoding.subtype, encoding.endian, encoding.format
         )
     with file:
         for name, text in encoding.tags.items():
@@ -98,6 +104,7 @@ def audio_writer(
                 break
         yield write
     _check_room(path)  # libsndfile does not say if the last of a FLAC, Ogg or MP3 file failed to be written.
+    keep_metadata(path, encoding)
 
 
 def _check_room(path: Path) -> None:

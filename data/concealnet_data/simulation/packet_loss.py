@@ -9,7 +9,6 @@ import numpy as np
 from concealnet.errors import InputError
 
 from ..audio.reading import open_audio, stated_frames
-from ..audio.recording import Encoding
 from ..audio.writing import audio_writer, encoding_for
 from ..outputs import check_apart, check_free, new_file
 from ..tables.traces import (
@@ -67,9 +66,7 @@ def simulate(recording: Path, output: Path, loss: LossPattern, force: bool = Fal
             raise InputError(f"{recording} holds no audio")
         lost = loss.packets(source.frames, source.samplerate)
         spans, position = lost_spans(lost, source.frames, source.samplerate, loss.packet_ms), 0
-        encoding = encoding_for(
-            output, Encoding(source.format, source.subtype, source.copy_metadata()), recording.suffix
-        )
+        encoding = encoding_for(output, source.encoding, recording.suffix)
         with audio_writer(staged, source.samplerate, source.channels, encoding) as write:
             while len(block := source.read(_BLOCK_SAMPLES, "float64")):
                 block[lost_samples(spans, position, position + len(block))] = 0

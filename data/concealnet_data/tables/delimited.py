@@ -8,10 +8,10 @@ import io
 import math
 import re
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
-from itertools import chain, islice
+from dataclasses import dataclass, field, replace
+from itertools import chain, islice, pairwise, repeat
 from pathlib import Path
 from typing import Literal, TextIO
 
@@ -26,6 +26,7 @@ _OPENING_ROWS = 60  # a header, or the first numbers, must come within these
 _TRUTH_VALUES = {"true": 1.0, "false": 0.0}
 _COMMA_NUMBER = re.compile(r"[+-]?\d*,\d+([eE][+-]?\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
+_NO_VALUE = re.compile(r"#[A-ZÁ/]+0?[!?]?|n/?a|NA|N/A|null|NULL|None|[-?]")  # as spreadsheets, R and SQL write it
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
 
 Record = tuple[int, list[str]]  # a line number, and the cells that start on it
@@ -84,7 +85,9 @@ class _Notation:
             )
         value = _as_number(text)
         if value is None or not math.isfinite(value):
-            raise InputError(f"{self.path}, line {line}: expected a number, not {text[:40]!r}")
+            raise InputError(
+                f"{self.path}, line {line}: expected a number, not {repr(text[:40]) if text else 'a blank'}"
+            )
         return value
 
 
@@ -104,6 +107,7 @@ class Numbers:
     header: tuple[str, ...]  # the row just above the numbers, named as in `Row.cells`; empty if there is none
     values: NDArray[np.float64]  # [rows, columns]
     lines: NDArray[np.int64]  # [rows]
+    blank_lines: NDArray[np.int64]  # between the header and the last row
 
 
 def read_table(path: Path, required: tuple[str, ...]) -> list[Row]:
@@ -129,24 +133,28 @@ def iterate_table(path: Path, required: tuple[str, ...], quoted: bool = True) ->
         yield Row(line, {name: _unguarded(cell) for name, cell in zip(names, cells, strict=False) if name}, notation)
 
 
-def read_numbers(path: Path) -> Numbers:
+def read_numbers(path: Path, only: Collection[str] = ()) -> Numbers:
     """A file of numbers that need not have a header. TRUE and FALSE count as 1 and 0, and "# " starts a comment.
 
+    If a header names one of `only`, that column alone is read, and the others may hold anything.
     A lone column of decimal commas with no header reads as two columns, so check their count.
     """
-    sheet = max(_sheets(path, quoted=True), key=_numeric_fit)
+    sheets = _sheets(path, quoted=True)
+    named = _find_column(sheets, only)
+    sheet, header_line, header, column = named or (max(sheets, key=_numeric_fit), 0, [], None)
     notation = _Notation.of(sheet)
-    header: list[str] = []
-    header_line = 0
-    values, lines, width = array("d"), array("q"), 0
+    values, lines, comments, width = array("d"), array("q"), array("q"), 0
     for line, padded in sheet.records():
         cells = [cell for cell in padded if cell]
-        if cells[0].partition(" ")[0] == "#":  # Without the space, it may be a spreadsheet's #N/A.
+        if line <= header_line or _is_comment(cells):
+            comments.append(line)
             continue
-        if not width and _as_number(cells[0]) is None:
+        if column is not None:
+            cells = padded[column : column + 1] or [""]
+        elif not width and _as_number(cells[0]) is None and not _NO_VALUE.fullmatch(cells[0]):
             header, header_line = cells, line
             continue
-        if not width and len(header) == len(cells) <= 2 * sum(_as_number(cell) is not None for cell in header):
+        elif not width and len(header) == len(cells) <= 2 * sum(_as_number(cell) is not None for cell in header):
             notation.number(header[0], header_line)  # Raises: that was no header, but numbers with a faulty first one.
         row = [notation.number(cell, line) for cell in cells]
         width = width or len(row)
@@ -156,7 +164,31 @@ def read_numbers(path: Path) -> Numbers:
         lines.append(line)
     if not width:
         raise InputError(f"{path} holds no row that starts with a number")
-    return Numbers(tuple(_names(header)), np.asarray(values).reshape(-1, width), np.asarray(lines))
+    blank_lines = np.setdiff1d(np.arange(header_line + 1, lines[-1]), lines + comments, assume_unique=True)
+    return Numbers(tuple(_names(header)), np.asarray(values).reshape(-1, width), np.asarray(lines), blank_lines)
+
+
+def read_leading_numbers(path: Path, names: tuple[str, ...], unless: Collection[str] = ()) -> list[Row] | None:
+    """Rows that start with a number for each of `names`, and may go on with free "text". They need no header.
+
+    None if no row starts so, or if a header names one of `unless`.
+    """
+
+    def leading_lines(sheet: _Sheet) -> list[int]:
+        starts = ((line, cells[: len(names)]) for line, cells in sheet.opening())
+        return [line for line, cells in starts if sum(_as_number(cell) is not None for cell in cells) == len(names)]
+
+    quoted = _sheets(path, quoted=True)
+    sheet = max([*(replace(one, quoted=False) for one in quoted), *quoted], key=lambda one: len(leading_lines(one)))
+    if _find_column(quoted, unless) or not leading_lines(sheet):
+        return None if sheet.opening() else []
+    notation, rows = _Notation.of(sheet), list[Row]()
+    for line, cells in sheet.records():
+        is_title = not rows and not any(_as_number(cell) is not None for cell in cells[: len(names)])
+        if not is_title and not _is_comment(cells):
+            leading = dict(zip(names, chain(cells, repeat("")), strict=False))
+            rows.append(Row(line, leading | {"text": " ".join(cells[len(names) :])}, notation))
+    return rows
 
 
 def write_table(file: TextIO, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -208,6 +240,27 @@ def _find_header(sheets: Sequence[_Sheet], required: tuple[str, ...]) -> tuple[_
             f"{sheet.path} has no column called {', '.join(missing)}; line {line} has {', '.join(names)[:200]}"
         )
     return sheet, line, names
+
+
+def _find_column(sheets: Sequence[_Sheet], wanted: Collection[str]) -> tuple[_Sheet, int, list[str], int] | None:
+    """The sheet, line, name and index of a column that has a `wanted` name, if any has."""
+    found = []
+    for sheet in sheets if wanted else ():
+        rows = [(line, cells) for line, cells in sheet.opening() if not _is_comment(cells)]
+        for (line, cells), (_, below) in pairwise(rows):
+            if _as_number(cells[0]) is not None:
+                break
+            unnamed = max(len(below) - len(cells), 0) * bool(below[-1])  # An index column often has no name.
+            for index, name in enumerate(_names(cells), unnamed):
+                is_title = len(below) < len(cells) if sheet.separator == " " else name in _names(below)
+                if name in wanted and not is_title:
+                    fit = len(below) == len(cells), sheet.separator != " ", len(cells), line
+                    found.append((fit, (sheet, line, [name], index)))
+    return max(found, key=lambda one: one[0])[1] if found else None
+
+
+def _is_comment(cells: Sequence[str]) -> bool:
+    return cells[0].partition(" ")[0] == "#"  # Without the space, it may be a spreadsheet's #N/A.
 
 
 def _as_number(text: str) -> float | None:

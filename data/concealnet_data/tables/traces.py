@@ -19,7 +19,7 @@ Spans = NDArray[np.int64]  # [gaps, 2]: the first lost sample of each gap, and t
 PACKET_MS = 20.0
 _USUAL_PACKETS_MS = (2.5, 5, 6.25, 10, 20, 30, 40, 60)
 _SLACK_PACKETS = 2  # Tools round the last packet up or down, and codecs pad.
-_LOST_NAMES = ("lost", "is_lost", "loss", "dropped")
+LOST_NAMES = ("lost", "is_lost", "loss", "dropped")
 _RECEIVED_NAMES = ("received", "is_received", "arrived")
 
 
@@ -43,10 +43,19 @@ def trace_beside(audio_path: Path) -> Path:
     return audio_path.with_name(f"{audio_path.stem}_is_lost.txt")
 
 
-def read_trace(path: Path) -> Flags:
-    """One flag for each packet, True where it was lost."""
-    numbers = read_numbers(path)
+def read_trace(path: Path, packets: int | None = None) -> Flags:
+    """One flag for each packet, True where it was lost.
+
+    A spreadsheet saves a blank cell as a blank line, so those pass only if the flags are all of `packets` without them.
+    """
+    numbers = read_numbers(path, LOST_NAMES)
     flags = _loss_column(path, numbers)
+    is_double_spaced = len(flags) > 2 and (np.diff(numbers.lines) == 2).all()
+    if len(numbers.blank_lines) and len(flags) != packets and not is_double_spaced:
+        raise InputError(
+            f"{path}, line {numbers.blank_lines[0]} is blank, and may stand for a packet; "
+            "write 1 (lost) or 0 (received) there, or delete the line"
+        )
     if len(wrong := np.flatnonzero((flags != 0) & (flags != 1))):
         raise InputError(
             f"{path}, line {numbers.lines[wrong[0]]}: {flags[wrong[0]]:g} is neither 1 (lost) nor 0 (received); "
@@ -86,6 +95,13 @@ def lost_spans(
     return kept
 
 
+def merged(spans: Spans) -> Spans:
+    """In order, with those that overlap or touch joined, and empty ones left out."""
+    starts, stops = np.sort(spans[spans[:, 0] < spans[:, 1]], axis=0).T
+    apart = np.flatnonzero(starts[1:] > stops[:-1])
+    return np.column_stack([np.append(starts[:1], starts[apart + 1]), np.append(stops[apart], stops[-1:])])
+
+
 def lost_samples(spans: Spans, start: int, stop: int) -> Flags:
     """One flag for each sample from `start` to `stop`, True inside a span."""
     flags = np.zeros(stop - start, bool)
@@ -103,12 +119,7 @@ def packet_samples(sample_rate: int, packet_ms: float) -> float:
 
 def _loss_column(path: Path, numbers: Numbers) -> NDArray[np.float64]:
     width = numbers.values.shape[1]
-    header = numbers.header[-width:]
-    # Counted from the right, because an index column often has no name.
-    for column, name in enumerate(header, -len(header)):
-        if name in _LOST_NAMES:
-            return numbers.values[:, column]
-    if any(name in _RECEIVED_NAMES for name in header):
+    if any(name in _RECEIVED_NAMES for name in numbers.header):
         raise InputError(f"{path} flags the packets that were received, but a trace has 1 for each that was lost")
     if width > 1:
         raise InputError(

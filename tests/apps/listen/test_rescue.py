@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import wave
 
 import soundfile
 
@@ -21,3 +22,5 @@ def test_recording_again_keeps_what_killed_runs_recorded(tmp_path):
         pass
     for number, value in [(1, 11), (2, 22)]:
         assert soundfile.read(tmp_path / f"call.interrupted-{number}.wav", dtype="int16")[0].tolist() == [value] * 8000
+        with wave.open(str(tmp_path / f"call.interrupted-{number}.wav")) as file:  # It believes the header.
+            assert file.getnframes() == 8000

@@ -84,7 +84,7 @@ def test_lossy_output_keeps_the_length_and_says_what_it_cannot_keep(tmp_path, re
 
 
 def test_blocks_give_what_the_model_gives_whole(tmp_path, repair, monkeypatch):
-    monkeypatch.setattr("concealnet_apps.repair.damaged_audio.BLOCK_SAMPLES", 701)
+    monkeypatch.setattr("concealnet_data.audio.reading.BLOCK_SAMPLES", 701)
     trace = TRACE | np.isin(np.arange(50), [0, 49])
     lost = damaged(tmp_path / "a.wav", 16000, trace=trace)
     report = repair(tmp_path / "a.wav", "-o", tmp_path / "b.wav")

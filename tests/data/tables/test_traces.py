@@ -20,7 +20,7 @@ from concealnet_data.tables.traces import (
 def trace_of(tmp_path, content):
     path = tmp_path / "trace.txt"
     path.write_bytes(content)
-    return read_trace(path)
+    return read_trace(path, 4)
 
 
 @pytest.mark.parametrize(
@@ -34,6 +34,10 @@ def trace_of(tmp_path, content):
         b"False\nTRUE\ntrue\nFALSE\n",
         b"Packet;Lost\n1;0\n2;1\n3;1\n4;0\n",
         b",lost\n0,0\n1,1\n2,1\n3,0\n",
+        b"packet,codec,lost\n1,PCMU,0\n2,,1\n3,PCMU,1\n4,G.722 wide,0\n",
+        b"time;lost;note\n12:00:00,00;0;\n12:00:00,02;1;lost\n12:00:00,04;1\n12:00:00,06;0;#N/A\n",
+        b"Packets lost in a call\ncodec lost\nPCMU 0\nPCMU 1\nPCMU 1\nPCMU 0\n",
+        b'"lost"\n"1" 0\n"2" 1\n"3" 1\n"4" 0\n',
         b"lost\n0,0\n1,0\n1,0\n0,0\n",
     ],
 )
@@ -44,7 +48,15 @@ def test_a_trace_reads_the_same_however_it_was_saved(tmp_path, content):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (b"0\n\n2\n", "line 3: 2 is neither"),
+        (b"0\n\n1\n0\n", "line 2 is blank"),
+        (b"\n0\n1\n0\n", "line 1 is blank"),
+        (b'lost\n""\n0\n1\n0\n', "line 2 is blank"),
+        (b"packet,lost\n1,\n2,1\n", "line 2: expected a number, not a blank"),
+        (b"lost,packet\n0,1\n,2\n", "line 3: expected a number, not a blank"),
+        (b"#N/A\n0\n1\n", "line 1: expected a number, not '#N/A'"),
+        (b"lost\n#N/A\n0\n1\n", "line 2: expected a number, not '#N/A'"),
+        (b"flag\nNA\n0\n1\n", "line 2: expected a number, not 'NA'"),
+        (b"0\n0\n2\n", "line 3: 2 is neither"),
         (b"0\nx\n1\n", "line 2: expected a number"),
         (b"0 1 1 0\n", "4 values on a line"),
         (b"received\n1\n0\n", "flags the packets that were received"),

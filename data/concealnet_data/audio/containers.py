@@ -1,0 +1,56 @@
+"""What phones and meeting apps save, and libsndfile cannot read: M4A, MP4, WebM and their kin, through PyAV."""
+
+import logging
+from importlib.util import find_spec
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from concealnet.errors import InputError
+
+from .limits import MAX_HOURS, check_header
+from .recording import Encoding
+
+CONTAINER = "CONTAINER"  # an Encoding's format and subtype, where libsndfile has no name for them
+CONTAINER_SUFFIXES = frozenset({".m4a", ".m4b", ".mp4", ".mov", ".3gp", ".webm", ".mkv", ".mka", ".aac", ".amr"})
+_DEMUXERS = "mov,matroska,aac,amr"  # FFmpeg's others include playlists, which would open further files and URLs.
+_TAGS = {"title", "artist", "album", "comment", "copyright", "date", "genre"}
+_FRAMES_A_WRITE = 1 << 15
+
+
+def decode_container(path: Path, target: Path) -> Encoding:
+    """Writes the first audio track to `target` as floats. Returns how `path` stores it."""
+    if not find_spec("av"):  # It has no wheel for 32-bit Arm.
+        raise InputError(f"{path}: cannot be read as audio: unknown format; M4A, MP4 and WebM need PyAV")
+    import av
+
+    try:
+        with (
+            path.open("rb") as file,
+            av.open(file, "r", options={"format_whitelist": _DEMUXERS}) as container,
+        ):
+            if not (tracks := container.streams.audio) or not tracks[0].codec_context:
+                raise InputError(f"{path} has no audio track that can be decoded")
+            if len(tracks) > 1:
+                logging.getLogger(__name__).warning("%s has %d audio tracks; reading the first", path, len(tracks))
+            frames = container.decode(tracks[0])
+            if not (first := next(frames, None)):
+                raise InputError(f"{path} holds no audio")
+            rate, channels = first.sample_rate, len(first.layout.channels)
+            check_header(path, rate, channels)
+            to_floats = av.AudioResampler("flt", first.layout, rate, _FRAMES_A_WRITE)
+            with soundfile.SoundFile(target, "w", rate, channels, "FLOAT", format="RF64") as decoded:
+                for frame in chain([first], frames, [None]):
+                    for block in to_floats.resample(frame):
+                        decoded.write(np.reshape(block.to_ndarray(), (-1, channels)))
+                    if decoded.frames > MAX_HOURS * 3600 * rate:
+                        raise InputError(f"{path} is longer than {MAX_HOURS} hours; split it")
+            tags = {name.lower(): text for name, text in container.metadata.items() if name.lower() in _TAGS}
+            return Encoding(CONTAINER, CONTAINER, tags)
+    except (av.FFmpegError, ValueError) as error:
+        if isinstance(error, InputError):
+            raise
+        cause = getattr(error, "strerror", error) if path.suffix.lower() in CONTAINER_SUFFIXES else "unknown format"
+        raise InputError(f"{path}: cannot be read as audio: {cause}") from None

@@ -1,0 +1,180 @@
+"""Files as phones, field recorders and killed programs leave them."""
+
+import struct
+import subprocess
+import wave
+
+import av
+import numpy as np
+import pytest
+import soundfile
+
+from rtp_calls import speech
+
+RATE = 16000
+GAP = slice(4800, 5120)
+LABELS = "0.3\t0.32\n"
+
+
+def damaged(channels=1, rate=RATE):
+    audio = np.repeat(speech(1, rate)[:, None], channels, axis=1)
+    audio[GAP.start * rate // RATE : GAP.stop * rate // RATE] = 0
+    return audio
+
+
+def ffmpeg(tmp_path, name, *options, rate=RATE, channels=1):
+    soundfile.write(tmp_path / ".source.wav", damaged(channels, rate), rate)
+    subprocess.run(["ffmpeg", "-v", "error", "-i", tmp_path / ".source.wav", *options, tmp_path / name], check=True)
+    return tmp_path / name
+
+
+def chunk(name, content):
+    return name + struct.pack("<I", len(content)) + content + bytes(len(content) % 2)
+
+
+def wav(*chunks):
+    return chunk(b"RIFF", b"WAVE" + b"".join(chunks))
+
+
+def pcm_format():
+    return chunk(b"fmt ", struct.pack("<HHIIHH", 1, 1, RATE, 2 * RATE, 2, 16))
+
+
+@pytest.fixture
+def mend(tmp_path, repair):
+    """Repairs the one gap, and returns the new file."""
+
+    def run(source, suffix=None):
+        (tmp_path / "gap.txt").write_text(LABELS)
+        result = tmp_path / f"mended{suffix or source.suffix}"
+        assert repair(source, "-o", result, "--lost", tmp_path / "gap.txt")["gaps"] == 1
+        return result
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("a.m4a", []),
+        ("a.m4a", ["-c:a", "alac"]),
+        ("a.mp4", ["-f", "lavfi", "-i", "color=size=32x32:duration=1", "-c:v", "mpeg4"]),
+        ("a.webm", ["-c:a", "libopus"]),
+        ("from-a-browser.wav", ["-c:a", "libopus", "-f", "webm", "-live", "1"]),
+    ],
+)
+def test_what_phones_and_meeting_apps_save_is_read_in_step(tmp_path, mend, name, options):
+    source = ffmpeg(tmp_path, name, *options, "-metadata", "title=Zoë", rate=48000, channels=2)
+    with soundfile.SoundFile(mend(source, ".wav")) as file:
+        assert (file.samplerate, file.channels, file.title) == (48000, 2, "Zoë")
+        assert 48000 <= file.frames < 49024
+        assert np.corrcoef(file.read(48000)[:, 1], speech(1, 48000))[0, 1] > 0.95
+
+
+def test_a_video_without_sound_and_a_playlist_are_refused(tmp_path, refusal):
+    video = ffmpeg(tmp_path, "a.mp4", "-f", "lavfi", "-i", "color=size=32x32:duration=1", "-c:v", "mpeg4", "-an")
+    assert "no audio track" in refusal(video, "--dry-run")
+    (tmp_path / "list.m4a").write_text(f"ffconcat version 1.0\nfile {ffmpeg(tmp_path, 'b.m4a').name}\n")
+    assert "cannot be read as audio" in refusal(tmp_path / "list.m4a", "--dry-run")
+
+
+def test_a_folder_run_says_what_it_skipped(tmp_path, repair, caplog):
+    ffmpeg(tmp_path, "memo.m4a")
+    (tmp_path / "memo_is_lost.txt").write_text(LABELS)
+    (tmp_path / "old.wma").touch()
+    outcome = repair(tmp_path, "-o", tmp_path / "out")
+    assert [report["output"] for report in outcome["repaired"]] == [str(tmp_path / "out/memo.m4a.wav")]
+    assert outcome["skipped"] == [str(tmp_path / "old.wma")]
+    assert "old.wma" in caplog.text
+
+
+@pytest.mark.parametrize("audio", [damaged(), speech(1, RATE)], ids=["damaged", "whole"])
+@pytest.mark.parametrize(("riff_size", "data_size"), [(0, 0), (36, 0), (8, 0), (4036, 4000)])
+def test_a_killed_recorders_file_is_read_whole(tmp_path, repair, audio, riff_size, data_size):
+    header = b"RIFF" + struct.pack("<I", riff_size) + b"WAVE" + pcm_format() + b"data" + struct.pack("<I", data_size)
+    (tmp_path / "a.wav").write_bytes(header + audio.tobytes())
+    assert repair(tmp_path / "a.wav", "-o", tmp_path / "b.wav")["seconds"] == 1
+    with wave.open(str(tmp_path / "b.wav")) as file:
+        assert file.readframes(RATE)[2 * GAP.stop + 200 :] == audio.tobytes()[2 * GAP.stop + 200 :]
+
+
+def test_tags_after_no_audio_are_not_audio(tmp_path, repair):
+    (tmp_path / "a.wav").write_bytes(wav(pcm_format(), chunk(b"data", b""), chunk(b"iXML", bytes(9000))))
+    assert repair(tmp_path / "a.wav", "--dry-run")["seconds"] == 0
+
+
+def assert_only_the_gap_differs(source, result, frame_bytes):
+    before, after = (np.fromfile(path, np.uint8) for path in (source, result))
+    changed = np.flatnonzero(before != after)
+    assert 300 * frame_bytes < np.ptp(changed) <= (320 + 80) * frame_bytes
+
+
+EXTRAS = (
+    chunk(b"bext", b"Take 3".ljust(603, b"\0")),
+    chunk(b"iXML", b"<BWFXML/>"),
+    chunk(b"cue ", struct.pack("<III4sIII", 1, 1, 800, b"data", 0, 0, 800)),
+    chunk(b"LIST", b"INFO" + chunk(b"INAM", "Café\0".encode("cp1252")) + chunk(b"IENG", b"Ada\0")),
+)
+
+
+def test_a_wav_keeps_every_chunk_and_its_channel_mask(tmp_path, mend):
+    pcm = bytes.fromhex("0100000000001000800000aa00389b71")
+    surround = struct.pack("<HHIIHHHHI", 0xFFFE, 6, RATE, 12 * RATE, 12, 16, 22, 16, 0x60F) + pcm
+    content = wav(EXTRAS[0], chunk(b"fmt ", surround), EXTRAS[1], chunk(b"data", damaged(6).tobytes()), *EXTRAS[2:])
+    (tmp_path / "a.wav").write_bytes(content)
+    assert_only_the_gap_differs(tmp_path / "a.wav", mend(tmp_path / "a.wav"), 12)
+    with soundfile.SoundFile(mend(tmp_path / "a.wav", ".flac")) as file:
+        assert file.title == "Café"
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("a.wav", ["-rf64", "always", "-write_bext", "1"]),
+        ("a.w64", []),
+        ("a.aiff", ["-write_id3v2", "1"]),
+        ("a.aiff", ["-c:a", "pcm_s16le"]),
+        ("a.caf", ["-c:a", "pcm_s16le"]),
+        ("a.au", []),
+    ],
+)
+def test_other_uncompressed_files_change_only_in_the_gap(tmp_path, mend, name, options):
+    source = ffmpeg(tmp_path, name, *options, "-metadata", "title=Zoë")
+    assert_only_the_gap_differs(source, mend(source), 2)
+
+
+def test_adpcm_keeps_its_chunks_as_pcm(tmp_path, mend):
+    soundfile.write(tmp_path / "a.wav", damaged(), RATE, "IMA_ADPCM")
+    (tmp_path / "a.wav").write_bytes(wav((tmp_path / "a.wav").read_bytes()[12:], *EXTRAS))
+    result = mend(tmp_path / "a.wav")
+    assert result.read_bytes().endswith(b"".join(EXTRAS))
+    assert np.array_equal(soundfile.read(result)[0][:4800], soundfile.read(tmp_path / "a.wav")[0][:4800])
+
+
+@pytest.mark.parametrize("name", ["a.flac", "a.mp3", "a.ogg", "a.opus"])
+def test_compressed_files_keep_every_tag(tmp_path, mend, name):
+    def described(path):
+        with av.open(path) as file:
+            tags = file.metadata | file.streams.audio[0].metadata
+            return {name: text for name, text in tags.items() if name != "encoder"}, len(file.streams)
+
+    cover = ["-f", "lavfi", "-i", "color=size=8x8:rate=1:duration=1", "-c:v", "png", "-disposition:v", "attached_pic"]
+    tags = ["-metadata", "title=Zoë", "-metadata", "CALL_ID=17", "-metadata", "lyrics=" + "la " * 30000]
+    source = ffmpeg(tmp_path, name, *cover * (name in ("a.flac", "a.mp3")), *tags)
+    result = mend(source)
+    assert described(result) == described(source)
+    assert described(result)[0]["CALL_ID"] == "17"
+    assert len(soundfile.read(result)[0]) == len(soundfile.read(source)[0])
+    assert np.corrcoef(soundfile.read(result)[0][:RATE], speech(1, RATE))[0, 1] > 0.95
+
+
+@pytest.mark.parametrize("gap", [slice(0), GAP])
+def test_the_labels_that_it_writes_give_the_same_repair(tmp_path, repair, gap):
+    audio = np.stack([speech(1, RATE)] * 2, axis=1)
+    audio[gap, 1] = 0
+    soundfile.write(tmp_path / "a.wav", audio, RATE)
+    first = repair(tmp_path / "a.wav", "-o", tmp_path / "b.wav", "--labels", tmp_path / "gaps.txt")
+    second = repair(tmp_path / "a.wav", "-o", tmp_path / "c.wav", "--lost", tmp_path / "gaps.txt")
+    assert first["spans"] == second["spans"]
+    assert second["gaps"] == (gap == GAP)
+    assert (tmp_path / "b.wav").read_bytes() == (tmp_path / "c.wav").read_bytes()
