@@ -92,7 +92,7 @@ class Capture:
             raise InputError(f"{self._path}: stream {stream}: {stream.refusal}")
         codecs = {kind: codec for kind, each in stream.formats.items() if (codec := each.codec())}
         main = main_codec(codecs)
-        blocks = stream_blocks(self._spool.packets(stream.number), codecs, stream.has_real_times)
+        blocks = stream_blocks(self._spool.packets(stream.number), codecs, None)
         frames, origin = round(stream.seconds * main.sample_rate), {"gaps_from": "rtp", "stream": stream.summary()}
         return Recording(str(self._path), main.sample_rate, main.channels, max(frames, 0), blocks, origin)
 
@@ -112,7 +112,7 @@ def open_capture(path: Path, payloads: Mapping[int, PayloadFormat], progress: bo
         datagrams = read_datagrams(read_frames(path, file), unknown_links)
         counted = tqdm(datagrams, "Reading", unit=" packets", delay=1, leave=False, disable=None if progress else True)
         flows = _flows(iter(counted), spool, descriptions)
-        streams = [flow.describe(descriptions, payloads) for flow in flows if flow.is_rtp]
+        streams = [flow.describe(descriptions, payloads, spool.packets(flow.number)) for flow in flows if flow.is_rtp]
         if not streams and unknown_links:
             raise InputError(
                 f"{path}: link type {min(unknown_links)} is not Ethernet, Linux cooked, loopback or raw IP"

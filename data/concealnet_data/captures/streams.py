@@ -1,20 +1,20 @@
 """Tells real RTP streams from traffic that only looks like RTP, and describes them."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from concealnet.rtp.packet import EVENT_BYTES, Packet, sequence_step, timestamp_step
-from concealnet.rtp.sequence import MAX_MISORDER, SequenceCounter
+from concealnet.rtp.timeline import MAX_MISORDER
 
 from . import encryption
 from .datagrams import Endpoint, endpoint_text
 from .payloads import STATIC_FORMATS, PayloadFormat, refusal
 from .sdp import Descriptions
+from .timeline import count_packets
 
 _TICKS_A_PACKET = range(8, 1 << 19)
-_MIN_PACKET_SECONDS = 0.002
 _MAX_STRAY_SHARE = 0.05  # of packets of an unknown type, such as keep-alives
 _EVENT_SIZES = (0, EVENT_BYTES, EVENT_BYTES + 4, EVENT_BYTES + 10)  # plain, and with SRTP's tags
 _EVENTS = PayloadFormat("TELEPHONE-EVENT")
@@ -32,7 +32,6 @@ class RtpStream:
     lost: int
     duplicates: int
     seconds: float
-    has_real_times: bool  # False in captures that a tool made up
     is_audio: bool | None  # None if its payload type is unknown
     refusal: str | None
 
@@ -58,13 +57,11 @@ class Flow:
         self._source, self._destination = source, destination
         self._first = self._last = first
         self._sample: list[Packet] = []
-        self._counter = SequenceCounter()
         self._types: Counter[int] = Counter()
         self._audio_sized: set[int] = set()
         self._steps = self._sound_steps = self._cut = 0
 
     def add(self, packet: Packet, is_cut: bool) -> None:
-        self._counter.admit(packet)
         self._types[packet.payload_type] += 1
         self._cut += is_cut
         if len(packet.payload) not in _EVENT_SIZES:
@@ -84,7 +81,9 @@ class Flow:
         """In DNS, NetBIOS and the like, the fields in the places of sequence and timestamp do not advance together."""
         return self._sound_steps > self._steps / 2
 
-    def describe(self, descriptions: Descriptions, given: Mapping[int, PayloadFormat]) -> RtpStream:
+    def describe(
+        self, descriptions: Descriptions, given: Mapping[int, PayloadFormat], arrived: Iterable[Packet]
+    ) -> RtpStream:
         start, stop = self._first.arrival_seconds, self._last.arrival_seconds
         media = descriptions.for_stream(self._source, self._destination, start, stop)
         known = {kind: _EVENTS for kind in self._types if kind not in self._audio_sized} | STATIC_FORMATS
@@ -99,6 +98,7 @@ class Flow:
         ]
         names = [formats[kind].name if kind in formats else f"type {kind}" for kind in content or self._types]
         is_audio = any(kind in formats and formats[kind].media == "audio" for kind in content)
+        counts = count_packets(arrived, {kind: codec for kind, each in formats.items() if (codec := each.codec())})
         return RtpStream(
             self.number,
             self._first.ssrc,
@@ -107,10 +107,9 @@ class Flow:
             formats,
             " + ".join(names),
             packets,
-            self._counter.lost,
-            self._counter.duplicates,
+            counts.lost,
+            counts.duplicates,
             stop - start,
-            stop - start >= (packets - 1) * _MIN_PACKET_SECONDS,
             None if not is_audio and any(kind not in formats for kind in content) else is_audio,
             self._refusal(content, formats, bool(media) and media[0].is_encrypted),
         )

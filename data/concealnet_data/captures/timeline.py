@@ -1,40 +1,99 @@
-"""Lays one stream's packets out as audio, with its losses flagged and its pauses silent."""
+"""Lays one stream's packets out as a recording: all that arrived, in order, with losses concealed and pauses silent."""
 
-import heapq
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple
 
 import numpy as np
 
-from concealnet.dsp.pcm import INT16_SCALE, Pcm
-from concealnet.rtp import Codec
-from concealnet.rtp.codecs import Decoders, mixed_down
-from concealnet.rtp.converter import RateConverter
-from concealnet.rtp.packet import Packet, timestamp_step
-from concealnet.rtp.playout import ROUNDING_MS
-from concealnet.rtp.sequence import MAX_MISORDER, SequenceCounter
+from concealnet.dsp.pcm import INT16_SCALE
+from concealnet.plc.concealer import Concealer
+from concealnet.rtp.buffer import PacketBuffer, follows
+from concealnet.rtp.codecs import Codec, Piece
+from concealnet.rtp.decoder import FADED_SECONDS, StreamDecoder
+from concealnet.rtp.packet import Packet
+from concealnet.rtp.timeline import HISTORY_PACKETS, Hole, Placed, Timeline
 
 from ..audio.recording import BLOCK_SAMPLES, Block
 
+_WAIT_SECONDS = 5  # for a missing packet, or for the burst that tells a stall from a hold
+_START_WAIT_SECONDS = 0.3  # for packets that the first one overtook
+_MIN_HOLD_SECONDS, _MIN_ANNOUNCED_HOLD_SECONDS = 0.15, 0.035
+_HOLD_WITNESSES = 3  # packets that must keep the pace after a hold
+_MIN_PACE = 0.5
+_RECENT_PACKETS = 25
 _MAX_HOLE_SECONDS = 3600
-_JUMP_SECONDS = {True: 1, False: 60}  # how far timestamps may outrun the capture's clock, if that is real and if not
-_MAX_JITTER_SECONDS = 0.2
+_PIECE_SECONDS = 1
 
 
-class _Decoded(NamedTuple):
-    packet: Packet
-    codec: Codec
-    audio: Pcm  # [samples, channels]
-    missing: list[int]  # packets lost since the audio before, split at each DTMF or comfort noise packet
+class Assembler:
+    """Takes placed packets in the order of arrival. Unlike a jitter buffer it has no deadline, so it can look ahead."""
 
-    @property
-    def seconds(self) -> float:
-        return len(self.audio) / self.codec.sample_rate
+    def __init__(self, model: Concealer | None, first: Placed, sample_rate: int, channels: int) -> None:
+        self.buffer = PacketBuffer()
+        self.decoder = StreamDecoder(model, first, sample_rate, channels)
+        self._transits: deque[float] = deque(maxlen=_RECENT_PACKETS)  # since the last hold
+
+    def add(self, placed: Placed) -> Iterator[Piece]:
+        self.buffer.add(placed)
+        return self.release(placed.packet.arrival_seconds)
+
+    def release(self, now: float = np.inf) -> Iterator[Piece]:
+        """The audio that no later packet can change; by default, all."""
+        buffer, decoder = self.buffer, self.decoder
+        while buffer.queue:
+            head, last = buffer.queue[0], decoder.last
+            may_follow_hold = last is not None and self._may_follow_hold(last, head)
+            is_plain = last is not None and not may_follow_hold and follows(last, head)
+            waited = now - head.packet.arrival_seconds >= (_WAIT_SECONDS if last else _START_WAIT_SECONDS)
+            if not (is_plain or waited or len(buffer.queue) == HISTORY_PACKETS):
+                return
+            if is_plain or last is None:
+                yield from decoder.decode(buffer.take())
+            else:
+                hold = self._hold_between(last, head) if may_follow_hold else 0
+                yield from self._across(buffer.hole_after(last, decoder.in_dtx), hold)
+            self._transits.append(head.transit)
+
+    def _may_follow_hold(self, last: Placed, head: Placed) -> bool:
+        return bool(self._transits) and head.transit - self._transits[-1] > _shortest_hold(last, head) / 2
+
+    def _hold_between(self, last: Placed, head: Placed) -> float:
+        """A pause that the sender's counters left out. Unlike a stall, it makes every later packet late too."""
+        deadline = head.packet.arrival_seconds + _WAIT_SECONDS
+        later = [each for each in self.buffer.queue if each.packet.arrival_seconds < deadline]
+        hold = min(each.transit for each in later) - min(self._transits)
+        arrivals = later[-1].packet.arrival_seconds - head.packet.arrival_seconds
+        is_paced = len(later) >= _HOLD_WITNESSES and arrivals >= _MIN_PACE * (later[-1].position - head.position)
+        if hold < _shortest_hold(last, head) or not (is_paced or head.starts_run):
+            return 0
+        self._transits.clear()
+        return round(hold / last.duration) * last.duration  # so that jitter does not show in the recording
+
+    def _across(self, hole: Hole, hold: float) -> Iterator[Piece]:
+        """The hole, and then the first packet in the buffer."""
+        decoder, head = self.decoder, self.buffer.take()
+        lost_after = min(hole.lost_after, FADED_SECONDS)
+        for seconds in _cut_up(hole.lost_before):
+            yield decoder.conceal(seconds)
+        for seconds in _cut_up(hole.pause + hold):
+            yield decoder.pause(seconds)
+        for seconds in _cut_up(hole.lost_after - lost_after):
+            yield decoder.conceal(seconds)
+        if pieces := decoder.decode(head, lost_after, lost_after, self.buffer.payloads_after(head)):
+            yield from pieces
+        else:  # The hole has been written, so the next one starts after this packet.
+            yield decoder.conceal(lost_after + head.duration)
+            decoder.last = head
 
 
-class _Stretch(NamedTuple):
-    audio: Pcm
-    is_lost: bool
+def _shortest_hold(last: Placed, head: Placed) -> float:
+    is_announced = head.starts_run or (head.packet.marker and not last.packet.marker)
+    return _MIN_ANNOUNCED_HOLD_SECONDS if is_announced else _MIN_HOLD_SECONDS
+
+
+def _cut_up(seconds: float) -> list[float]:
+    whole, rest = divmod(round(min(max(seconds, 0), _MAX_HOLE_SECONDS), 6), _PIECE_SECONDS)
+    return [_PIECE_SECONDS] * int(whole) + [rest] * bool(rest)
 
 
 def main_codec(codecs: Mapping[int, Codec]) -> Codec:
@@ -42,93 +101,46 @@ def main_codec(codecs: Mapping[int, Codec]) -> Codec:
     return max(codecs.values(), key=lambda codec: (codec.sample_rate, codec.channels))
 
 
-def stream_blocks(packets: Iterable[Packet], codecs: Mapping[int, Codec], has_real_times: bool) -> Iterator[Block]:
-    """`packets` are in the order of arrival."""
-    batch: list[_Stretch] = []
-    samples = 0
-    for stretch in _stretches(_decoded(_in_order(packets), codecs), main_codec(codecs), has_real_times):
-        batch.append(stretch)
-        samples += stretch.audio.size
+def count_packets(packets: Iterable[Packet], codecs: Mapping[int, Codec]) -> Timeline:
+    timeline = Timeline()
+    deque(_placed(timeline, packets, codecs), maxlen=0)
+    return timeline
+
+
+def stream_blocks(packets: Iterable[Packet], codecs: Mapping[int, Codec], model: Concealer | None) -> Iterator[Block]:
+    """`packets` are in the order of arrival. Starts with the first audio. Without a model, gaps stay silent."""
+    main, samples = main_codec(codecs), 0
+    batch: list[Piece] = []
+    for piece in _pieces(_placed(Timeline(), packets, codecs), main, model):
+        batch.append(piece)
+        samples += len(piece.audio) * main.channels
         if samples >= BLOCK_SAMPLES:
-            yield _joined(batch)
+            yield as_block(batch, main.channels)
             batch, samples = [], 0
     if batch:
-        yield _joined(batch)
+        yield as_block(batch, main.channels)
 
 
-def _joined(batch: list[_Stretch]) -> Block:
-    audio = np.concatenate([stretch.audio for stretch in batch]) / INT16_SCALE
-    lost = np.repeat([stretch.is_lost for stretch in batch], [len(stretch.audio) for stretch in batch])
-    return Block(audio, np.broadcast_to(lost[:, None], audio.shape))
+def as_block(pieces: list[Piece], channels: int) -> Block:
+    if channels == 1:
+        audio = np.concatenate([piece.audio for piece in pieces])[:, None]
+    else:
+        audio = np.concatenate([each if each.ndim > 1 else np.tile(each[:, None], channels) for each, _ in pieces])
+    lost = np.repeat([piece.synthesized for piece in pieces], [len(piece.audio) for piece in pieces])
+    return Block(audio / INT16_SCALE, np.broadcast_to(lost[:, None], audio.shape))
 
 
-def _in_order(packets: Iterable[Packet]) -> Iterator[tuple[int, Packet]]:
-    counter = SequenceCounter()
-    waiting: list[tuple[int, Packet]] = []
+def _placed(timeline: Timeline, packets: Iterable[Packet], codecs: Mapping[int, Codec]) -> Iterator[Placed]:
     for packet in packets:
-        for placed in counter.admit(packet):
-            heapq.heappush(waiting, placed)
-        while len(waiting) > MAX_MISORDER + 1:
-            yield heapq.heappop(waiting)
-    yield from sorted(waiting)
+        yield from timeline.add(packet, codecs.get(packet.payload_type) if packet.payload else None)
 
 
-def _decoded(packets: Iterable[tuple[int, Packet]], codecs: Mapping[int, Codec]) -> Iterator[_Decoded]:
-    decoders, missing, last_index = Decoders(), [0], None
-    for index, packet in packets:
-        missing[-1] += 0 if last_index is None else index - last_index - 1
-        last_index = index
-        codec = codecs.get(packet.payload_type)
-        if codec is None or not packet.payload:
-            missing = [missing[0], sum(missing[1:]), 0]
-        elif (audio := decoders.decode(packet.payload_type, codec, packet.payload)) is None:
-            missing[-1] += 1
-        else:
-            yield _Decoded(packet, codec, audio, missing)
-            missing = [0]
-
-
-def _stretches(packets: Iterable[_Decoded], main: Codec, has_real_times: bool) -> Iterator[_Stretch]:
-    previous, longest_seconds = None, 0.0
-    converters: dict[int, RateConverter] = {}
-    for current in packets:
-        longest_seconds = max(longest_seconds, current.seconds)
-        if previous and (hole := _hole_seconds(previous, current, has_real_times)) > ROUNDING_MS / 1000:
-            for seconds, is_lost in _explained(hole, previous, current, longest_seconds):
-                yield from _silence(round(seconds * main.sample_rate), main.channels, is_lost)
-        previous, audio, rate = current, current.audio, current.codec.sample_rate
-        if (rate, current.codec.channels) != (main.sample_rate, main.channels):
-            mono = mixed_down(audio)
-            if rate != main.sample_rate:
-                converters[rate] = converters.get(rate) or RateConverter(rate, main.sample_rate)
-                mono = converters[rate].convert(mono)
-            audio = np.repeat(mono[:, None], main.channels, axis=1)
-        yield _Stretch(audio, False)
-
-
-def _hole_seconds(previous: _Decoded, current: _Decoded, has_real_times: bool) -> float:
-    """By the timestamps or, where they jump, by the sequence numbers and the capture's clock."""
-    stated = timestamp_step(previous.packet, current.packet) / previous.codec.ticks_a_second - previous.seconds
-    waited = current.packet.arrival_seconds - previous.packet.arrival_seconds - previous.seconds
-    missed = sum(current.missing) * previous.seconds
-    if not -previous.seconds < stated <= max(waited, missed) + _JUMP_SECONDS[has_real_times]:
-        stated = waited if waited > missed + _MAX_JITTER_SECONDS else missed
-    return min(stated, _MAX_HOLE_SECONDS)
-
-
-def _explained(hole: float, previous: _Decoded, current: _Decoded, longest_seconds: float) -> list[tuple[float, bool]]:
-    """Splits a hole into loss and the sender's own silence: (seconds, is lost) in turn."""
-    missing = current.missing
-    if hole <= sum(missing) * longest_seconds + ROUNDING_MS / 1000:
-        return [(hole, True)]
-    if len(missing) == 1 and missing[0] and not current.packet.marker and hole <= 4 * missing[0] * longest_seconds:
-        return [(hole, True)]  # The lost packets were longer than any so far.
-    first = missing[0] * previous.seconds
-    # A marker says that this packet starts a talkspurt, so what was lost just before it was not audio.
-    last = missing[-1] * current.seconds if len(missing) > 1 and not current.packet.marker else 0
-    return [(first, True), (hole - first - last, False), (last, True)]
-
-
-def _silence(frames: int, channels: int, is_lost: bool) -> Iterator[_Stretch]:
-    for start in range(0, frames, BLOCK_SAMPLES):
-        yield _Stretch(np.zeros((min(frames - start, BLOCK_SAMPLES), channels), np.int16), is_lost)
+def _pieces(packets: Iterable[Placed], main: Codec, model: Concealer | None) -> Iterator[Piece]:
+    assembler = None
+    for placed in packets:
+        if assembler is None and placed.codec:
+            assembler = Assembler(model, placed, main.sample_rate, main.channels)
+        if assembler:
+            yield from assembler.add(placed)
+    if assembler:
+        yield from assembler.release()

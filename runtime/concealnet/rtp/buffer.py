@@ -1,89 +1,69 @@
-"""One sender's packets, in order, until they are played."""
+"""Placed packets, in order, until they are decoded."""
 
+import math
 from collections import deque
-from typing import NamedTuple
+from collections.abc import Iterator
 
-from .codecs import Codec
-from .delay import DelayEstimate
-from .packet import COMFORT_NOISE, Packet, timestamp_step
+from .timeline import HISTORY_PACKETS, ROUNDING_SHARE, Hole, Placed, split_hole
 
-MAX_PACKETS = 512
-_MAX_JUMP_SECONDS = 1  # a timestamp further than this ahead of the clock is a jump, not a pause
+_ROUNDING_SECONDS = 1e-6
 
 
-class Queued(NamedTuple):
-    number: int  # its index in the sender's sequence
-    position: int  # in the sender's audio
-    arrival: int
-    packet: Packet
-    codec: Codec
+class PacketBuffer:
+    """Holds at most `max_seconds` of audio, and drops the oldest to stay within that."""
 
-
-class Signal(NamedTuple):
-    """A packet that takes a sequence number but holds no audio."""
-
-    number: int
-    arrival: int
-    noise_dbov: int | None
-
-
-class JitterBuffer:
-    """Works in samples. Holds at most `max_delay` of audio, and drops the oldest to stay within that."""
-
-    def __init__(self, sample_rate: int, min_delay: int, max_delay: int) -> None:
-        self.delay = DelayEstimate(sample_rate, min_delay, max_delay)
-        self.queue: deque[Queued] = deque()
-        self.signals: deque[Signal] = deque(maxlen=MAX_PACKETS)
-        self.taken: int | None = None  # the index of the last packet that left
+    def __init__(self, max_seconds: float = math.inf) -> None:
+        self.queue: deque[Placed] = deque()
+        self.signals: deque[Placed] = deque(maxlen=HISTORY_PACKETS)  # the packets without audio
+        self.taken = -math.inf  # the number of the last packet that left
         self.overflowed = False
         self.late = self.discarded = 0
-        self._sample_rate = sample_rate
-        self._max_delay = max_delay
-        self._newest: Queued | None = None
+        self._max_seconds = max_seconds + _ROUNDING_SECONDS
 
     @property
-    def span(self) -> int:
-        """From the start of the first packet to the start of the last."""
-        return self.queue[-1].position - self.queue[0].position if self.queue else 0
+    def seconds(self) -> float:
+        return self.queue[-1].end - self.queue[0].position if self.queue else 0.0
 
-    def add(self, index: int, packet: Packet, codec: Codec | None) -> None:
-        arrival = round(packet.arrival_seconds * self._sample_rate)
-        passed = self.taken is not None and index <= self.taken
-        if codec is None:
-            is_noise = packet.payload_type == COMFORT_NOISE and packet.payload
-            if not passed:
-                self.signals.append(Signal(index, arrival, -(packet.payload[0] & 0x7F) if is_noise else None))
-            return
-        entry = Queued(index, self._position(index, packet, codec, arrival), arrival, packet, codec)
-        self.delay.add(arrival, entry.position)
-        if self._newest is None or index > self._newest.number:
-            self._newest = entry
-        if passed:
-            self.late += 1
-            return
-        place = len(self.queue)
-        while place and self.queue[place - 1].number > index:
-            place -= 1
-        self.queue.insert(place, entry)
-        while len(self.queue) > MAX_PACKETS or self.span > self._max_delay:
-            self.take()
-            self.discarded += 1
-            self.overflowed = True
+    def add(self, placed: Placed) -> None:
+        queue, number = self.queue, placed.number
+        if number <= self.taken:
+            self.late += placed.codec is not None
+        elif placed.codec is None:
+            self.signals.append(placed)
+        else:
+            place = len(queue)
+            while place and queue[place - 1].number > number:
+                place -= 1
+            queue.insert(place, placed)
+            while len(queue) > HISTORY_PACKETS or queue[-1].position - queue[0].position > self._max_seconds:
+                self.take()
+                self.discarded += 1
+                self.overflowed = True
 
-    def take(self) -> Queued:
-        entry = self.queue.popleft()
-        self.taken = entry.number
-        while self.signals and self.signals[0].number < entry.number:
-            self.signals.popleft()
-        return entry
+    def take(self) -> Placed:
+        head = self.queue.popleft()
+        self.taken = head.number
+        if self.signals:
+            self.signals = deque((each for each in self.signals if each.number > head.number), HISTORY_PACKETS)
+        return head
 
-    def _position(self, index: int, packet: Packet, codec: Codec, arrival: int) -> int:
-        """By its timestamp, or by its arrival where the timestamps have jumped."""
-        newest = self._newest
-        if newest is None:
-            return 0
-        step = timestamp_step(newest.packet, packet) * self._sample_rate // codec.ticks_a_second
-        elapsed, slack = arrival - newest.arrival, _MAX_JUMP_SECONDS * self._sample_rate
-        if index > newest.number:
-            return newest.position + (step if 0 < step <= elapsed + slack else elapsed)
-        return newest.position + (step if -self._max_delay - slack <= step < 0 else 0)
+    def signals_before_head(self) -> list[int]:
+        return [each.number for each in self.signals if each.number < self.queue[0].number]
+
+    def hole_after(self, previous: Placed, in_dtx: bool) -> Hole:
+        """What lies between `previous` and the first packet here."""
+        return split_hole(previous, self.queue[0], self.signals_before_head(), in_dtx)
+
+    def payloads_after(self, previous: Placed) -> Iterator[bytes]:
+        """Those that carry on from `previous` without a break."""
+        for placed in self.queue:
+            if not follows(previous, placed):
+                return
+            yield placed.packet.payload
+            previous = placed
+
+
+def follows(previous: Placed, current: Placed) -> bool:
+    """Whether one decoder plays the two with nothing in between."""
+    is_same_source = current.codec is previous.codec and current.sender == previous.sender
+    return is_same_source and current.position - previous.position <= previous.duration * (1 + ROUNDING_SHARE)

@@ -11,7 +11,12 @@ class RateConverter:
 
     def __init__(self, rate_in: int, rate_out: int) -> None:
         self._resampler = resampler(rate_in, rate_out)
+        self._rate_in = rate_in
         self._held = np.zeros(2 * self._resampler.margin, np.float32)
+
+    @property
+    def held_seconds(self) -> float:
+        return (len(self._held) - 2 * self._resampler.margin) / self._rate_in
 
     def convert(self, audio: Pcm) -> Pcm:
         held = np.concatenate([self._held, as_float32(audio)])

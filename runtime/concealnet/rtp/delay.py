@@ -1,5 +1,6 @@
 """How long packets should wait, judged from how late recent ones came."""
 
+import statistics
 from bisect import bisect_left, insort
 from collections import deque
 
@@ -7,32 +8,66 @@ _MEMORY_SECONDS = 5
 _MIN_PACKETS = 25  # remembered across a pause, however long
 _MAX_PACKETS = 512
 _ON_TIME_SHARE = 0.98
+_MARGIN_SECONDS = 0.02
+_SHIFT_PACKETS, _SHIFT_SECONDS = 10, 0.3  # so many late packets in a row, over so long, are not a stall's burst
 
 
 class DelayEstimate:
-    """Works in samples. A packet's transit is its arrival less its position in the sender's audio.
+    """Works in seconds. A packet's transit is its arrival less its position in the sender's audio.
 
     Transits hold an unknown constant, and so does `target`: a packet is best played at its position plus `target`.
-    Clock drift moves all transits together, so following `target` takes it out.
+    Clock drift moves all transits together, so following `target` takes it out. Packets that come late together count
+    as one, so that a rare stall buys no standing delay, while frequent ones do.
     """
 
-    def __init__(self, sample_rate: int, min_delay: int, max_delay: int) -> None:
-        self._memory = _MEMORY_SECONDS * sample_rate
+    def __init__(self, min_delay: float, max_delay: float) -> None:
         self._min_delay, self._max_delay = min_delay, max_delay
-        self._recent: deque[tuple[int, int]] = deque()  # arrival and transit
-        self._transits: list[int] = []  # the same transits, ascending
-        self.typical = self.target = 0
+        self._recent: deque[tuple[float, float]] = deque()  # arrival and transit
+        self._transits: list[float] = []  # the same transits, ascending
+        self._late: deque[float] = deque(maxlen=_SHIFT_PACKETS)  # the last transits of a run of late packets
+        self._late_since = self._latest = 0.0
+        self.typical = self.target = 0.0
 
-    def add(self, arrival: int, position: int) -> None:
-        transit, recent, transits = arrival - position, self._recent, self._transits
-        if abs(transit - self.typical) > 2 * self._max_delay:  # The sender's timeline has moved.
-            recent.clear()
-            transits.clear()
+    @property
+    def standing(self) -> float:
+        """How long a typical packet should wait."""
+        return self.target - self.typical
+
+    def add(self, arrival: float, transit: float) -> None:
+        if transit > self.target and self._transits:
+            self._add_late(arrival, transit)
+            return
+        if transit < self.typical - self._max_delay:
+            self._shift(transit - self.typical)
+        if self._late:
+            self._late.clear()
+            self._record(arrival, self._latest)
+        self._record(arrival, transit)
+
+    def _add_late(self, arrival: float, transit: float) -> None:
+        late = self._late
+        if not late:
+            self._late_since, self._latest = arrival, transit
+        self._latest = max(self._latest, transit)
+        late.append(transit)
+        if len(late) == _SHIFT_PACKETS and arrival - self._late_since >= _SHIFT_SECONDS:
+            self._shift(statistics.median(late) - self.typical)
+            late.clear()
+
+    def _shift(self, seconds: float) -> None:
+        """The route has changed, or the sender's clock stood still in a pause. The jitter is taken to be as it was."""
+        self._recent = deque((arrival, transit + seconds) for arrival, transit in self._recent)
+        self._transits = [transit + seconds for transit in self._transits]
+        self.typical += seconds
+        self.target += seconds
+
+    def _record(self, arrival: float, transit: float) -> None:
+        recent, transits = self._recent, self._transits
         recent.append((arrival, transit))
         insort(transits, transit)
-        while len(recent) > _MAX_PACKETS or (len(recent) > _MIN_PACKETS and recent[0][0] < arrival - self._memory):
+        while len(recent) > _MIN_PACKETS and (recent[0][0] < arrival - _MEMORY_SECONDS or len(recent) > _MAX_PACKETS):
             del transits[bisect_left(transits, recent.popleft()[1])]
-        self.typical = transits[len(transits) // 2]
-        slow = transits[int(len(transits) * _ON_TIME_SHARE)]
-        wanted = max(self.typical + self._min_delay, slow + self._min_delay // 2)
-        self.target = min(wanted, self.typical + self._max_delay)
+        self.typical = typical = transits[len(transits) // 2]
+        slow = transits[int((len(transits) - 1) * _ON_TIME_SHARE)]
+        wanted = max(typical + self._min_delay, slow + min(_MARGIN_SECONDS, self._min_delay))
+        self.target = min(wanted, typical + self._max_delay)
