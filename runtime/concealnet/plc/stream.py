@@ -14,6 +14,7 @@ from .arithmetic.joins import cross_faded
 from .arithmetic.levels import saturated
 from .gap import Gap
 from .synthesizer import Synthesizer
+from .timestamps import MAX_LOSS_MS, Timestamps
 
 _BLOCK_SAMPLES = 2048  # longer calls are cut up, so that the buffer stays small
 
@@ -52,6 +53,7 @@ class Stream:
         """Makes this equal to a new stream."""
         self._received_samples = self._concealed_samples = self._gap_count = 0
         self._dtype: np.dtype[Any] | None = None
+        self._timestamps = Timestamps(self._sample_rate)
         self._forget_audio()
 
     def process(self, audio: Samples, out: Samples | None = None) -> Samples:
@@ -99,6 +101,25 @@ class Stream:
             block = out[start : start + _BLOCK_SAMPLES]
             self._append(len(block))
             self._emit(block)
+        return out
+
+    def push(self, pcm: Samples, timestamp: int | np.integer[Any]) -> Samples:
+        """Returns the concealed gap before `pcm`, if its timestamp shows one, and then `pcm`.
+
+        `timestamp` counts samples at the stream's rate, from any origin. What repeats or comes late is dropped. After
+        a hole of more than 10 s, or a step back of more than 1 s, the timeline starts afresh.
+        """
+        check_samples(pcm, "pcm")
+        timestamp = operator.index(timestamp)
+        if not len(pcm):
+            return pcm.copy()
+        missing, repeated = self._timestamps.place(timestamp, self._received_samples + self._concealed_samples)
+        if not missing:
+            return self.process(pcm[repeated:])
+        out = np.empty(missing + len(pcm), pcm.dtype)
+        self.process(pcm[:0])  # Sets the sample type.
+        self.conceal(missing, out[:missing], pcm if missing * 1000 <= MAX_LOSS_MS * self._sample_rate else None)
+        self.process(pcm, out[missing:])
         return out
 
     def extrapolation(self, n: int) -> Samples:

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 import concealnet
 from concealnet.rtp import Receiver, l16
 from concealnet.rtp.packet import parse
+from concealnet.rtp.sequence import SequenceCounter
 from rtp_calls import call, rtp, speech
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=200)
@@ -24,6 +25,17 @@ def model():
 def test_any_bytes_parse_to_a_part_of_themselves_or_to_nothing(first, rest):
     packet = parse(bytes([first]) + rest, 0.0)
     assert packet is None or packet.payload in rest[11:]
+
+
+@seeded
+@given(st.integers(0, 65535), st.lists(st.integers(-100, 3000), max_size=80))
+def test_loss_is_expected_less_received(first, steps):
+    counter, indices = SequenceCounter(), [0]
+    for step in steps:
+        indices.append(max(indices) + step)
+    placed = [index for sent in indices for index, _ in counter.admit(parse(rtp(first + sent, sent, b""), 0.0))]
+    assert placed == list(dict.fromkeys(indices))
+    assert counter.lost == max(indices) + 1 - len(indices)
 
 
 def _hostile_datagrams(rng):

@@ -56,7 +56,7 @@ def test_a_lost_packet_is_concealed_from_both_sides(model):
     out, flags = play(receiver, without(call(audio), {30}), 1.04)
     stream = model.stream(8000)
     stream.process(audio[:4800])
-    assert np.array_equal(out[DELAY:][4800:4960], stream.conceal(PACKET, next_packet=audio[4960:5280]))
+    assert np.array_equal(out[DELAY:][4800:4960], stream.conceal(PACKET, next_packet=audio[4960:5120]))
     assert np.array_equal(np.flatnonzero(flags[DELAY:]), np.arange(4800, 4960))
     assert np.array_equal(out[DELAY:][4960 + FADE :], audio[4960 + FADE :])
     assert (receiver.stats.lost, receiver.stats.concealed_ms) == (1, 20)
@@ -108,7 +108,7 @@ def test_a_stall_does_not_inflate_the_delay_for_good(model, stall):
 def test_clock_drift_is_taken_out(model, pace):
     receiver, delays = Receiver(model), []
     _, flags = play(receiver, [(seconds * pace, data) for seconds, data in call(speech(41))], 40, delays=delays)
-    assert 10 <= min(delays) <= max(delays) <= 100
+    assert 20 <= min(delays) <= max(delays) <= 100
     assert flags.mean() < 0.008
     assert (receiver.stats.lost, receiver.stats.late, receiver.stats.discarded) == (0, 0, 0)
 
@@ -199,7 +199,7 @@ def test_a_plugged_in_decoder_gets_payloads_in_order_and_may_fail(model):
 
     receiver = Receiver(model, 16000, {96: Codec("test", 16000, lambda: decode, clock_rate=8000)})
     packets = [(index / 50, rtp(index, index * 160, bytes([index]), 96)) for index in range(6)]
-    out, flags = play(receiver, late(packets, {1: 0.021}), 0.2, 320)
+    out, flags = play(receiver, late(packets, {4: 0.021}), 0.2, 320)
     assert seen == list(range(6))
     assert receiver.stats.malformed == 1
     assert (out[640], out[~flags][-1]) == (-2000, 3000)

@@ -34,6 +34,7 @@ class Pitch(NamedTuple):
     lags: Array  # [batch, cycle, 1]
     match: Array  # [batch, cycle, segment]: normalised correlation at the lag
     drift: Array  # [batch, cycle, segment]: how much shorter than the lag the segment's own period is; 1 is 2%
+    scores: Array  # [batch, cycle, lag]: the stretch's normalised correlation at each lag, the longest first
 
 
 def find_pitch(ops: Ops, history: Array) -> Pitch:
@@ -54,13 +55,14 @@ def find_pitch(ops: Ops, history: Array) -> Pitch:
     energy = ops.frames(energy + _ENERGY_FLOOR, MAX_LAG + 1, _SEGMENT_SAMPLES)
     scale = ops.sqrt(energy[:, :, :_LAGS] * energy[:, :, MAX_LAG:])
 
-    best = ops.argmax((_STRETCHES @ products) / (_STRETCHES @ scale) + _SHORT_LAG_BONUS)
+    scores = (_STRETCHES @ products) / (_STRETCHES @ scale)
+    best = ops.argmax(scores + _SHORT_LAG_BONUS)
     lags = MAX_LAG - best
     near = ops.take(ops.reshape(products / scale, (batch, -1)), ops.reshape(best, (batch, 1, CYCLES, 1)) + _NEIGHBOURS)
     longer, match, shorter = near[:, 0], near[:, 1], near[:, 2]
     # Parabolic interpolation: where the correlation peaks between the lag's neighbours.
     offset = (shorter - longer) / ops.maximum(4 * match - 2 * (shorter + longer), _LEAST_CURVATURE)
-    return Pitch(lags, match, ops.tanh(offset * (1 / _DRIFT_UNIT) / lags) * _MOST_DRIFT)
+    return Pitch(lags, match, ops.tanh(offset * (1 / _DRIFT_UNIT) / lags) * _MOST_DRIFT, scores)
 
 
 def cycle_before(ops: Ops, history: Array, lags: Array, length: int) -> Array:

@@ -88,7 +88,7 @@ def onset(
     [batch, 1], or the gains would learn to flutter with one stretch of noise.
     """
     batch = history.shape[0]
-    lags, match, drift = find_pitch(ops, history)
+    lags, match, drift, _ = find_pitch(ops, history)
     earlier = cycle_before(ops, history, lags, WINDOW)
     tables = wavetables(ops, history, earlier)
     spectral, last_levels = _spectral_features(ops, history, earlier[:, :, :WINDOW])

@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import concealnet
+
+PACKET = 320
+
+
+def pushed(stream, pcm, indices, origin=0):
+    return [stream.push(pcm[index * PACKET :][:PACKET], origin + index * PACKET) for index in indices]
+
+
+@pytest.mark.parametrize("origin", [0, -12345, 2**32 - 21 * PACKET, 2**50])
+def test_a_hole_is_concealed_from_both_sides(fastest, pcm, origin):
+    stream, expected = fastest.stream(), fastest.stream()
+    for index in [*range(20), 22]:
+        packet, timestamp = pcm[index * PACKET :][:PACKET], origin + index * PACKET
+        out = stream.push(packet, timestamp % 2**32 if 0 < origin < 2**32 else timestamp)
+    expected.process(pcm[: 20 * PACKET])
+    gap = expected.conceal(2 * PACKET, next_packet=packet)
+    assert np.array_equal(out, np.concatenate([gap, expected.process(packet)]))
+    assert stream.stats == expected.stats
+
+
+@settings(max_examples=25, deadline=None, derandomize=True)
+@given(st.lists(st.tuples(st.integers(-3000, 3000), st.integers(1, 700)), min_size=1, max_size=12))
+def test_the_output_is_as_long_as_the_timeline(default, pcm, packets):
+    stream, end, given_out = default.stream(), 8000, 0
+    stream.push(pcm[:end], 0)
+    for step, length in packets:
+        start = end + step
+        out = stream.push(pcm[start : start + length], start)
+        given_out, end = given_out + len(out), max(end, start + length)
+        assert given_out == end - 8000
+        intact = max(min(len(out), length) - 80, 0)  # A cross-fade may follow a gap.
+        assert np.array_equal(out[len(out) - intact :], pcm[end - intact : end])
+
+
+def test_what_repeats_or_comes_late_is_dropped(default, pcm):
+    outs = pushed(default.stream(), pcm, [0, 1, 1, 3, 2, 4])
+    assert [len(out) // PACKET for out in outs] == [1, 1, 0, 2, 0, 1]
+
+
+def test_a_long_hole_fades_into_silence(default, pcm):
+    stream = default.stream()
+    stream.push(pcm[:8000], 0)
+    out = stream.push(pcm[8000:8320], 8000 + 48000)
+    assert len(out) == 48320
+    assert out[:800].any()
+    assert not out[8000:48000].any()
+
+
+@pytest.mark.parametrize("jump", [160001, -16001, 10**12])
+def test_a_far_jump_starts_the_timeline_afresh(default, pcm, jump):
+    stream = default.stream()
+    outs = pushed(stream, pcm, [0, 1]) + pushed(stream, pcm, [2, 3, 5], jump)
+    assert [len(out) // PACKET for out in outs] == [1, 1, 1, 1, 2]
+
+
+def test_one_stray_packet_adds_no_silence(default, pcm):
+    outs = pushed(default.stream(), pcm, [150, 151, 0, 152, 153, 155])
+    assert [len(out) // PACKET for out in outs] == [1, 1, 1, 1, 1, 2]
+
+
+def test_audio_concealed_meanwhile_counts_toward_the_hole(default, pcm):
+    stream = default.stream()
+    pushed(stream, pcm, [0])
+    stream.conceal(PACKET)
+    assert len(pushed(stream, pcm, [3])[0]) == 2 * PACKET
+
+
+def test_the_gap_has_the_packets_sample_type(default, pcm, speech):
+    stream = default.stream()
+    stream.push(pcm[:PACKET], 0)
+    assert stream.push(speech[:PACKET], 2 * PACKET).dtype == np.float32
+
+
+def test_a_refused_packet_changes_nothing(default, pcm):
+    stream = default.stream()
+    pushed(stream, pcm, [0])
+    with pytest.raises(TypeError):
+        stream.push(pcm[:PACKET], 0.5)
+    with pytest.raises(concealnet.InputError):
+        stream.push(np.full(PACKET, np.nan), 10**9)
+    assert len(pushed(stream, pcm, [2])[0]) == 2 * PACKET
