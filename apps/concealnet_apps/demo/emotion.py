@@ -27,9 +27,9 @@ def emotion_curves(sent: Samples, takes: Mapping[str, Samples]) -> list[Curve]:
     original = model.track(sent)
     spoken = [index for index, reading in enumerate(original) if reading.speech]
     x = np.array([original[index].time for index in spoken]) * MODEL_RATE / len(sent) * WIDTH
-    heard, curves = {title: model.track(audio) for title, audio in takes.items()}, []
+    tracked, curves = {title: model.track(audio) for title, audio in takes.items()}, []
     for name in DIMENSIONS if spoken else ():
-        for title, readings in heard.items():
+        for title, readings in tracked.items():
             before, after = (
                 np.array([getattr(some[index], name) for index in spoken]) for some in (original, readings)
             )

@@ -68,9 +68,9 @@ def _pesq(call: Call, played: Pcm) -> float:
     if not played.any():
         return 1.0  # The bottom of the scale: PESQ cannot align silence, and leaving it out would reward it.
     rate = min(call.sample_rate, MODEL_RATE)
-    sent, heard = (_at_rate(audio, call.sample_rate, rate) for audio in (call.audio, played))
+    sent, degraded = (_at_rate(audio, call.sample_rate, rate) for audio in (call.audio, played))
     try:
-        return float(pesq(rate, sent, heard, "wb" if rate == MODEL_RATE else "nb"))
+        return float(pesq(rate, sent, degraded, "wb" if rate == MODEL_RATE else "nb"))
     except PesqError:  # No speech in what was sent.
         return math.nan
 

@@ -18,7 +18,7 @@ from concealnet_export.bounds import BOUNDS, within_bounds
 from ..harness.clips import held_out_clips
 from ..harness.losses import Condition
 from ..harness.machine import describe_machine
-from .scoring import Bench
+from .scoring import Scorer
 from .streams import LongCall
 
 
@@ -55,18 +55,18 @@ def measure_quantization(
 ) -> Report:
     """A folder's graphs are measured as they are. A shipped model, which has only two, is exported first."""
     folders = {name: open_folder(name) for name in names}
-    listening = [name for name, folder in folders.items() if folder.manifest["kind"] in ("emotion", "profile")]
+    emotion_names = [name for name, folder in folders.items() if folder.manifest["kind"] in ("emotion", "profile")]
     clips, rated_clips = held_out_clips(data, emotion_data, minutes)
-    if listening and not rated_clips:
-        raise InputError(f"scoring {listening[0]} needs a rated corpus: give --emotion-data")
+    if emotion_names and not rated_clips:
+        raise InputError(f"scoring {emotion_names[0]} needs a rated corpus: give --emotion-data")
     speech = LongCall.of(clips, minutes, condition, seed)
-    bench = Bench(speech, None, None)
+    scorer = Scorer(speech, None, None)
     if rated_clips:
         rated = LongCall.of(rated_clips, minutes, condition, seed)
-        bench = Bench(speech, rated, load_as(EmotionModel, "emotion", "numpy"))
+        scorer = Scorer(speech, rated, load_as(EmotionModel, "emotion", "numpy"))
     for name in folders.keys() & shipped_names():
-        folders[name] = _exported(name, emotion_data if emotion_data and name in listening else data)
-    models = {name: _measure(name, folder, bench) for name, folder in folders.items()}
+        folders[name] = _exported(name, emotion_data if emotion_data and name in emotion_names else data)
+    models = {name: _measure(name, folder, scorer) for name, folder in folders.items()}
     return Report(
         describe_machine(), minutes, f"{condition.loss} on {condition.packet_ms:g} ms packets", BOUNDS, models
     )
@@ -78,17 +78,17 @@ def _exported(name: str, data: Path) -> ModelFolder:
     return exported_folder(name, PRECISIONS, data)
 
 
-def _measure(name: str, folder: ModelFolder, bench: Bench) -> ModelReport:
+def _measure(name: str, folder: ModelFolder, scorer: Scorer) -> ModelReport:
     held = [(backend, precision) for backend in GRAPH_FORMATS for precision in precisions_in(folder, backend)]
     auto, variants = open_engine(folder), list[Variant]()
     for backend, precision in tqdm([("numpy", "float32"), *held], name, unit="variant", leave=False, disable=None):
         model = assemble(folder.manifest, open_engine(folder, backend, precision))
-        scores = bench.scores(model)
+        scores = scorer.scores(model)
         losses = {
             key: reference - scores[key] for key, reference in (variants[0].scores if variants else scores).items()
         }
         files = graphs_in(folder, backend, precision).values() if variants else [folder.files[WEIGHTS_FILE]]
-        p50_us, p99_us = np.percentile(bench.times_us(model), [50, 99]).tolist()
+        p50_us, p99_us = np.percentile(scorer.times_us(model), [50, 99]).tolist()
         picked = (backend, precision) == (auto.backend, auto.precision)
         size = sum(map(len, files))
         variants.append(

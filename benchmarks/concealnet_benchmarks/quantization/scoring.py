@@ -29,22 +29,22 @@ _PESQ_EVERY = 30 * MODEL_RATE
 
 
 @dataclass(frozen=True)
-class Bench:
-    """A concealer's emotion scores are those of `listener`, on its output."""
+class Scorer:
+    """A concealer's emotion scores are those of `emotion_model`, on its output."""
 
     speech: LongCall
     rated: LongCall | None
-    listener: EmotionModel | None
+    emotion_model: EmotionModel | None
 
     def scores(self, model: Model) -> dict[str, float]:
         if isinstance(model, EmotionModel):
             assert self.rated
             return self.rated.emotion_scores(model.track(self.rated.call.audio), model.step_samples)
         scores = _audio_scores(self.speech.call, _played(model, self.speech.call)[0])
-        if self.rated and self.listener:
+        if self.rated and self.emotion_model:
             played, readings = _played(model, self.rated.call)
-            step = STEP_SAMPLES if readings else self.listener.step_samples
-            scores |= self.rated.emotion_scores(readings or self.listener.track(played), step)
+            step = STEP_SAMPLES if readings else self.emotion_model.step_samples
+            scores |= self.rated.emotion_scores(readings or self.emotion_model.track(played), step)
         return scores
 
     def times_us(self, model: Model) -> Floats:
@@ -74,7 +74,7 @@ def _played(model: Model, call: Call) -> tuple[Pcm, list[Reading]]:
 
 
 def _audio_scores(call: Call, played: Pcm) -> dict[str, float]:
-    """PESQ is slow and takes only short clips, so it hears 8 s of every 30, from the call's end backwards."""
+    """PESQ is slow and takes only short clips, so it scores 8 s of every 30, from the call's end backwards."""
     windows = [slice(max(stop - _PESQ_SAMPLES, 0), stop) for stop in range(len(played), 0, -_PESQ_EVERY)]
     quality = [METRICS["pesq"].score(replace(call, audio=call.audio[window]), played[window]) for window in windows]
     scores = {
