@@ -21,7 +21,7 @@ from concealnet_data.simulation.markov import STANDARD_CHAINS, MarkovLoss
 from ..harness.call import Call, Pcm, System, UnavailableError, as_pcm
 from ..harness.losses import Condition
 from ..harness.machine import describe_machine, fresh_processes, resident_megabytes
-from ..harness.playback import streamed
+from ..harness.playback import pushed, streamed
 from ..harness.timing import PacketCost, Stopwatch
 from ..peers.opus import Opus
 from .frames import Loop, graph_and_stream_us, in_frames, paced_loop, tight_loop
@@ -45,6 +45,7 @@ class Variant:
     bare_call_us: dict[str, float]  # by graph
     stream_overhead_us: dict[str, float]  # by kind of frame
     packet_cpu: PacketCost  # for 20 ms packets
+    push_packet_cpu: PacketCost  # the same through `push`, which conceals from both sides
     deep_plc_packet_cpu: PacketCost | None  # in the same process, in turns with the model
 
 
@@ -128,7 +129,7 @@ def measure_variant(
 
     long_call = frames(seconds * _TIGHT_REPEATS)
     tight, paced = tight_loop(model, long_call), paced_loop(model, frames(seconds))
-    systems: dict[str, System] = {"model": partial(streamed, model)}
+    systems: dict[str, System] = {"model": partial(streamed, model), "push": partial(pushed, model)}
     costs = _packet_costs(systems | ({"peer": Opus(libopus, deep=True)} if with_peer else {}), speech)
     return Variant(
         backend,
@@ -141,6 +142,7 @@ def measure_variant(
         paced.keeps_up,
         *graph_and_stream_us(model, long_call),
         costs["model"],
+        costs["push"],
         costs.get("peer"),
     )
 

@@ -41,12 +41,13 @@ def _format_variant(variant: Variant) -> str:
 def _format_packets(variants: list[Variant]) -> str:
     rows = [["", "lost", "received"]]
     for variant in variants:
-        own, peer = variant.packet_cpu, variant.deep_plc_packet_cpu
-        rows.append([_name(variant), microseconds(own.lost_us), microseconds(own.received_us)])
-        if peer:
-            rows[0][3:] = ["deep PLC: lost", "received", "lost / deep PLC's"]
-            ratio = own.lost_us / peer.lost_us if own.lost_us and peer.lost_us else None
-            rows[-1] += [microseconds(peer.lost_us), microseconds(peer.received_us), figure(ratio, 2)]
+        peer = variant.deep_plc_packet_cpu
+        for suffix, own in (("", variant.packet_cpu), (", push", variant.push_packet_cpu)):
+            rows.append([_name(variant) + suffix, microseconds(own.lost_us), microseconds(own.received_us)])
+            if peer:
+                rows[0][3:] = ["deep PLC: lost", "received", "lost / deep PLC's"]
+                ratio = own.lost_us / peer.lost_us if own.lost_us and peer.lost_us else None
+                rows[-1] += [microseconds(peer.lost_us), microseconds(peer.received_us), figure(ratio, 2)]
     return aligned(rows)
 
 

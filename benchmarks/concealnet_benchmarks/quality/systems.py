@@ -10,7 +10,7 @@ from concealnet.errors import InputError
 from concealnet.loading import load_as
 
 from ..harness.call import Playout, System, UnavailableError
-from ..harness.playback import repaired, streamed
+from ..harness.playback import pushed, repaired, streamed
 from ..peers.baselines import BASELINES
 from ..peers.opus import Opus
 from ..peers.spandsp import Spandsp
@@ -96,6 +96,7 @@ def _mode(mode: str, lookahead_ms: float) -> tuple[str, str, Callable[..., Playo
             partial(streamed, lookahead_ms=lookahead_ms),
         ),
         "next-packet": ("+next", "told the next packet when that arrives", partial(streamed, next_packet=True)),
+        "push": ("+push", "each gap once the packet after it has come", pushed),
         "offline": ("+offline", "the whole recording at once", repaired),
     }
     return modes[mode]

@@ -19,7 +19,7 @@ from concealnet_data.simulation.markov import MarkovLoss
 from ..harness.call import Call, Pcm, as_pcm
 from ..harness.losses import Condition
 from ..harness.machine import fresh_processes, resident_megabytes
-from ..harness.playback import repaired, streamed
+from ..harness.playback import pushed, repaired, streamed
 from ..harness.rtp import L16_TYPE, datagrams, push_and_pull, receiver_steps
 from ..harness.timing import PacketCost, Stopwatch, cpu_times_us
 from . import Figures, Size, Table
@@ -51,6 +51,7 @@ _VARIED = {
     **{f"{length:g} ms packets": Traffic(packet_ms=length) for length in (2.5, 10, 60, 120)},
     **{f"{share:.0%} loss": Traffic(loss=share) for share in (0, 0.3, 0.7)},
 }
+_PUSH_ROWS = ("2.5 ms packets", "120 ms packets", "70% loss")
 
 
 @cache
@@ -69,6 +70,11 @@ def stream_table(name: str, backend: str, size: Size) -> Table:
     }
     rows |= {row: (partial(streamed, model), traffic.call(size.call_seconds)) for row, traffic in _VARIED.items()}
     rows["next_packet"] = partial(streamed, model, next_packet=True), usual
+    rows |= {
+        f"push, {rate / 1000:g} kHz": (partial(pushed, model), Traffic(rate).call(size.call_seconds))
+        for rate in (8000, MODEL_RATE, 48000)
+    }
+    rows |= {f"push, {row}": (partial(pushed, model), _VARIED[row].call(size.call_seconds)) for row in _PUSH_ROWS}
     rows |= {f"{ms} ms look-ahead": (partial(streamed, model, lookahead_ms=ms), usual) for ms in (20, 100)}
     rows["model.repair"] = partial(repaired, model), usual
     table = {}
@@ -102,6 +108,7 @@ def receiver_table(name: str, backend: str, size: Size) -> Table:
 
 
 def _overall(cpu_us: Floats, size: Size) -> Figures:
+    """Where a call's time is shared among packets, none of them is the worst."""
     worst_us = None if np.isnan(cpu_us).any() else float(cpu_us.max())
     return {"worst, us": worst_us, "x real time": size.call_seconds * 1e6 / float(np.nansum(cpu_us))}
 

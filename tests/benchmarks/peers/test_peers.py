@@ -16,6 +16,7 @@ from concealnet_benchmarks.peers.baselines import BASELINES
 from concealnet_benchmarks.peers.opus import Opus
 from concealnet_benchmarks.peers.spandsp import Spandsp
 from concealnet_benchmarks.peers.splicing import spliced
+from concealnet_benchmarks.quality import MODES
 from concealnet_benchmarks.quality.systems import Lineup, load_systems
 from concealnet_data.audio.reading import resample
 from concealnet_data.tables.traces import packet_count
@@ -45,7 +46,18 @@ def test_baselines(name, expected):
 
 
 @pytest.mark.parametrize(
-    "name", ["zero", "repeat", "linear", "spandsp", "default", "default+20ms", "default+next", "default+offline"]
+    "name",
+    [
+        "zero",
+        "repeat",
+        "linear",
+        "spandsp",
+        "default",
+        "default+20ms",
+        "default+next",
+        "default+push",
+        "default+offline",
+    ],
 )
 def test_a_system_stays_in_step_and_never_sees_lost_audio(lossy_call, name):
     systems = load_systems(Lineup())
@@ -65,7 +77,8 @@ def test_only_two_sided_modes_use_what_follows_a_gap(lossy_call):
         name: np.array_equal(play(lossy_call).audio[:3520], play(replace(lossy_call, audio=flipped)).audio[:3520])
         for name, play in load_systems(Lineup(peers=())).play.items()
     }
-    assert unaffected == {"default": True, "default+20ms": False, "default+next": False, "default+offline": False}
+    assert unaffected == {name: name == "default" for name in unaffected}
+    assert len(unaffected) == len(MODES)
 
 
 def test_spandsp_carries_a_tone_on():
