@@ -28,6 +28,7 @@ def add_inputs(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--packet-ms", type=float, default=20, help="the trace's packet length (default: %(default)s)")
     parser.add_argument("--ssrc", type=ssrc, help="which stream of a capture, such as 0x1A2B3C4D")
+    parser.add_argument("--call", action="store_true", help="join a capture's streams: a channel for each direction")
     add_payloads(parser)
 
 
@@ -48,4 +49,4 @@ def payloads(args: argparse.Namespace) -> "dict[int, PayloadFormat]":
 def input_options(args: argparse.Namespace) -> "InputOptions":
     from concealnet_apps.repair.inputs import InputOptions
 
-    return InputOptions(args.lost, args.packet_ms, args.ssrc, payloads(args))
+    return InputOptions(args.lost, args.packet_ms, args.ssrc, payloads(args), args.call)

@@ -26,8 +26,10 @@ def as_json(reading: Reading) -> dict[str, float]:
 
 
 def write_csv(file: TextIO, tracks: Sequence[Track]) -> None:
-    rows = ([*cells(reading), track.channel, track.source] for track in tracks for reading in track.readings)
-    write_table(file, (*COLUMNS, "channel", "source"), rows)
+    rows = (
+        [*cells(reading), track.channel, track.source, track.stream] for track in tracks for reading in track.readings
+    )
+    write_table(file, (*COLUMNS, "channel", "source", "stream"), rows)
 
 
 def write_json(file: TextIO, tracks: Sequence[Track]) -> None:
@@ -35,6 +37,7 @@ def write_json(file: TextIO, tracks: Sequence[Track]) -> None:
         mean = mean_of_speech(track.readings)
         return {
             "source": track.source,
+            "stream": track.stream or None,
             "channel": track.channel,
             "mean_of_speech": mean and {name: round(x, _DECIMALS) for name, x in zip(DIMENSIONS, mean, strict=True)},
             "readings": list(map(as_json, track.readings)),

@@ -12,7 +12,7 @@ from concealnet.emotion.cells.layers import DIMENSIONS
 from .tracking import Track
 
 _MAX_PANELS = 12
-_TITLE_LENGTH = 90
+_TITLE_LENGTH = 110
 
 
 def plot_tracks(path: Path, tracks: Sequence[Track]) -> None:
@@ -28,7 +28,8 @@ def plot_tracks(path: Path, tracks: Sequence[Track]) -> None:
         bottom_to_top = axes.get_xaxis_transform()
         edges = [0, *times][: len(shares)]
         axes.fill_between(edges, shares, step="pre", color="0.85", transform=bottom_to_top, label="share concealed")
-        title = f"{track.source}, channel {track.channel}".encode(errors="replace").decode()
+        title = ", ".join(filter(None, [track.source, track.stream, f"channel {track.channel}"]))
+        title = title.encode(errors="replace").decode()
         axes.set_title(title[-_TITLE_LENGTH:], parse_math=False, fontsize="medium", loc="left")
         axes.set(ylim=(-1, 1), xlim=(0, None))
     axes.set_xlabel("seconds" if len(shown) == len(tracks) else f"seconds (the first {len(shown)} of {len(tracks)})")

@@ -19,7 +19,7 @@ from concealnet_data.captures.capture import open_capture
 from concealnet_data.captures.frames import is_capture
 
 from ..repair.folder import find_recordings
-from ..repair.inputs import InputOptions, check_options_fit, check_options_fit_folder, open_recording
+from ..repair.inputs import InputOptions, check_options_fit, check_options_fit_folder, open_recording, streams_of
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,7 @@ class Track:
     source: str
     channel: int  # from 1
     readings: list[Reading]
+    stream: str = ""  # in a capture: its SSRC and addresses
 
 
 @dataclass
@@ -61,7 +62,7 @@ class Tracking:
     def _add_streams(self, path: Path) -> None:
         check_options_fit(path, self.options)
         with open_capture(path, self.options.payloads) as capture:
-            for stream in capture.audio_streams(self.options.ssrc):
+            for stream in capture.chosen(self.options.ssrc, self.options.whole_calls):
                 try:
                     self._add_recording(capture.recording(stream))
                 except InputError as error:
@@ -72,7 +73,9 @@ class Tracking:
         if rate not in SAMPLE_RATES:
             rate, blocks = MODEL_RATE, _at_model_rate(blocks, rate, recording.channels)
         trackers = [self.model.stream(rate) for _ in range(recording.channels)]
-        tracks = [Track(recording.name, index + 1, []) for index in range(recording.channels)]
+        tracks = [
+            Track(recording.name, index + 1, [], _stream_name(recording, index)) for index in range(recording.channels)
+        ]
         seconds = recording.frames / recording.sample_rate
         with tqdm(None, "Tracking", seconds, False, unit="s", unit_scale=True, delay=1, disable=None) as bar:
             for audio, lost in blocks:
@@ -84,6 +87,11 @@ class Tracking:
         if not tracks[0].readings:
             logging.getLogger(__name__).warning("%s is too short for a reading", recording.name)
         self.tracks += tracks
+
+
+def _stream_name(recording: Recording, channel: int) -> str:
+    streams = [stream for stream in streams_of(recording.origin) if stream.get("channel", channel) == channel]
+    return " + ".join("{ssrc} {source} -> {destination}".format_map(stream) for stream in streams)
 
 
 def _at_model_rate(blocks: Iterator[Block], rate: int, channels: int) -> Iterator[Block]:

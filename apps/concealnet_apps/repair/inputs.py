@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from concealnet.errors import InputError
 from concealnet_data.audio.recording import Recording
@@ -23,6 +24,12 @@ class InputOptions:
     packet_ms: float = PACKET_MS
     ssrc: int | None = None
     payloads: Mapping[int, PayloadFormat] = field(default_factory=dict)
+    whole_calls: bool = False  # one recording for a call, with each direction on a channel
+
+
+def streams_of(origin: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+    """The summaries of the RTP streams in a recording: one, a call's, or none."""
+    return [origin["stream"]] if "stream" in origin else list(origin.get("streams", []))
 
 
 def check_options_fit_folder(folder: Path, options: InputOptions) -> None:
@@ -35,15 +42,17 @@ def check_options_fit(path: Path, options: InputOptions) -> None:
         raise InputError(f"{path} is a capture, whose sequence numbers say what was lost; leave out --lost")
     if not is_capture(path) and options.ssrc is not None:
         raise InputError(f"{path} is not a pcap or pcapng capture, so --ssrc picks nothing")
+    if not is_capture(path) and options.whole_calls:
+        raise InputError(f"{path} is not a pcap or pcapng capture, so --call joins nothing")
 
 
 @contextmanager
 def open_recording(path: Path, options: InputOptions) -> Iterator[Recording]:
-    """An audio file, or the one audio stream of a capture that `options` leaves, with its gaps flagged."""
+    """An audio file, or the one stream or call of a capture that `options` leaves, with its gaps flagged."""
     check_options_fit(path, options)
     if is_capture(path):
         with open_capture(path, options.payloads) as capture:
-            yield capture.recording(capture.only_stream(options.ssrc))
+            yield capture.recording(capture.only(options.ssrc, options.whole_calls))
     else:
         with open_damaged_audio(path, options.trace, options.packet_ms) as recording:
             yield recording

@@ -12,6 +12,10 @@ from numpy.typing import NDArray
 
 from concealnet_data.tables.audacity import label_line
 
+from .inputs import streams_of
+
+_STREAM_TEXT = "stream {ssrc} from {start_time}, {codec}, {packets} packets, {lost} lost"
+
 
 class SpanLog:
     """Collects each channel's gaps block by block, in 16 bytes a gap."""
@@ -82,8 +86,8 @@ class Report:
 
     def __str__(self) -> str:
         seconds, basis = self.frames / self.sample_rate, self.origin.get("trace", "detection")
-        if stream := self.origin.get("stream"):
-            basis = f"stream {stream['ssrc']}, {stream['codec']}, {stream['packets']} packets, {stream['lost']} lost"
+        if streams := streams_of(self.origin):
+            basis = "; ".join(_STREAM_TEXT.format_map(stream) for stream in streams)
         found = f"{self.gaps} gap{'s' * (self.gaps != 1)}, {self.synthesized_seconds:.2f} s of {seconds:.2f} s"
         return f"{self.input} ({basis}): {found}; " + (f"wrote {self.output}" if self.output else "no audio written")
 

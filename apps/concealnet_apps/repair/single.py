@@ -53,18 +53,18 @@ def load_concealer(model: str, backend: str) -> Concealer:
 
 
 def repair_file(path: Path, targets: Targets, options: RepairOptions) -> Report:
-    """An audio file, or a capture's only stream."""
+    """An audio file, or a capture's only stream or call."""
     with open_recording(path, options.inputs) as recording:
         return repair_recording(path, recording, targets, options)
 
 
 def repair_streams(path: Path, folders: Targets, options: RepairOptions) -> Outcome:
-    """Every audio stream of a capture, each to <the capture's name>.<SSRC>.wav."""
+    """Every audio stream or call of a capture, each to <the capture's name>.<its label>.wav."""
     check_options_fit(path, options.inputs)
     folders.check_are_folders()
     outcome, seen = Outcome(), Counter[str]()
     with open_capture(path, options.inputs.payloads, options.progress) as capture:
-        for stream in capture.audio_streams(options.inputs.ssrc):
+        for stream in capture.chosen(options.inputs.ssrc, options.inputs.whole_calls):
             seen[stream.label] += 1  # A relay sends a stream on under the same SSRC.
             label = stream.label + f"-{seen[stream.label]}" * (seen[stream.label] > 1)
             try:
@@ -80,7 +80,7 @@ def repair_recording(path: Path, recording: Recording, targets: Targets, options
         raise InputError(f"{targets.audio} cannot take both the audio and the labels")
     check_apart(filter(None, (targets.audio, targets.labels)), [path, options.inputs.trace, trace_beside(path)])
     log, rate = SpanLog(recording.channels), recording.sample_rate
-    is_audio_file = "stream" not in recording.origin
+    is_audio_file = recording.origin["gaps_from"] != "rtp"
     with ExitStack() as outputs:
         staged_labels = targets.labels and outputs.enter_context(new_file(targets.labels, options.force))
         with ExitStack() as writing:

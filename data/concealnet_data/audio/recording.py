@@ -1,8 +1,9 @@
 """A recording of any length and source, as blocks of audio with their lost samples flagged."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -43,6 +44,7 @@ class Recording:
     origin: Mapping[str, Any]  # where the gaps are known from, for reports
     encoding: Encoding = field(default_factory=Encoding)
     peak: float = 1.0  # floats may exceed full scale
+    repaired_blocks: Callable[[Concealer], Iterator[Block]] | None = None  # of a source that conceals as it decodes
 
 
 def nearest_stream_rate(sample_rate: int) -> int:
@@ -51,7 +53,8 @@ def nearest_stream_rate(sample_rate: int) -> int:
 
 def concealed(recording: Recording, model: Concealer) -> Recording:
     """The same recording with its gaps filled from both sides, as `model.repair` fills them. The flags stay."""
-    return replace(recording, blocks=_concealed_blocks(recording, model))
+    repair = recording.repaired_blocks or partial(_concealed_blocks, recording)
+    return replace(recording, blocks=repair(model))
 
 
 def _concealed_blocks(recording: Recording, model: Concealer) -> Iterator[Block]:

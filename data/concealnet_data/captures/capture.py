@@ -1,20 +1,23 @@
-"""A capture file's RTP streams, each of which opens as a recording."""
+"""A capture file's RTP streams and calls, each of which opens as a recording."""
 
 import os
 import struct
 import tempfile
 from array import array
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from tqdm import tqdm
 
 from concealnet.errors import InputError
+from concealnet.plc.concealer import Concealer
 from concealnet.rtp.packet import Packet, parse
 
-from ..audio.recording import Recording
+from ..audio.recording import Block, Recording
+from .calls import Call, call_blocks, find_calls
 from .datagrams import Datagram, Endpoint, read_datagrams
 from .frames import is_capture, read_frames
 from .payloads import PayloadFormat
@@ -66,39 +69,55 @@ class Capture:
         self._path = path
         self._spool = spool
 
-    def audio_streams(self, ssrc: int | None = None) -> list[RtpStream]:
-        """Those with `ssrc`, or else those that are audio; failing that, those that may be. Raises if none is."""
-        if ssrc is not None:
-            chosen = [stream for stream in self.streams if stream.ssrc == ssrc]
-        else:
-            chosen = [stream for stream in self.streams if stream.is_audio]
-            chosen = chosen or [stream for stream in self.streams if stream.is_audio is None]
-        if not chosen:
+    def chosen(self, ssrc: int | None, whole_calls: bool) -> Sequence[RtpStream | Call]:
+        """The audio streams, or the calls that they make up; with `ssrc`, only its own. Raises if there is none."""
+        audio = [stream for stream in self.streams if stream.is_audio]
+        audio = audio or [stream for stream in self.streams if stream.is_audio is None]
+        named = [stream for stream in self.streams if stream.ssrc == ssrc]
+        found: Sequence[RtpStream | Call] = audio if ssrc is None else named
+        if whole_calls:
+            found = [call for call in find_calls(audio) if ssrc is None or any(each in named for each in call.streams)]
+        if not found:
             lacking = "audio stream" if ssrc is None else f"stream with SSRC 0x{ssrc:08X}"
             raise InputError(f"{self._path} has no {lacking}; its RTP streams are:{_listing(self.streams)}")
-        return chosen
+        return found
 
-    def only_stream(self, ssrc: int | None) -> RtpStream:
-        streams = self.audio_streams(ssrc)
-        if len(streams) == 1:
-            return streams[0]
-        if all(stream.refusal for stream in streams):
-            raise InputError(f"{self._path} has no stream that can be decoded:{_listing(streams)}")
-        advice = "pick one with --ssrc, or repair them all with --all" if ssrc is None else "repair them with --all"
-        raise InputError(f"{self._path} has {len(streams)} audio streams; {advice}:{_listing(streams)}")
+    def only(self, ssrc: int | None, whole_calls: bool) -> RtpStream | Call:
+        found = self.chosen(ssrc, whole_calls)
+        if len(found) == 1:
+            return found[0]
+        if all(each.refusal for each in found):
+            raise InputError(f"{self._path} has no stream that can be decoded:{_listing(found)}")
+        ways = ["pick one with --ssrc"] * (ssrc is None) + ["join them with --call"] * (not whole_calls)
+        advice = "".join(f"{way}, " for way in ways) + "or " * bool(ways) + "take them all with --all"
+        kind = "calls" if whole_calls else "audio streams"
+        raise InputError(f"{self._path} has {len(found)} {kind}; {advice}:{_listing(found)}")
 
-    def recording(self, stream: RtpStream) -> Recording:
-        if stream.refusal:
-            raise InputError(f"{self._path}: stream {stream}: {stream.refusal}")
-        codecs = {kind: codec for kind, each in stream.formats.items() if (codec := each.codec())}
-        main = main_codec(codecs)
-        blocks = stream_blocks(self._spool.packets(stream.number), codecs, None)
-        frames, origin = round(stream.seconds * main.sample_rate), {"gaps_from": "rtp", "stream": stream.summary()}
-        return Recording(str(self._path), main.sample_rate, main.channels, max(frames, 0), blocks, origin)
+    def recording(self, source: RtpStream | Call) -> Recording:
+        if source.refusal:
+            raise InputError(f"{self._path}: {'stream ' * isinstance(source, RtpStream)}{source}: {source.refusal}")
+        origin: dict[str, Any] = {"gaps_from": "rtp"}
+        if isinstance(source, RtpStream):
+            rate, channels = source.sample_rate, main_codec(source.codecs).channels
+            origin["stream"] = source.summary()
+        else:
+            rate, channels = max(stream.sample_rate for stream in source.streams), len(source.directions)
+            origin["streams"] = [
+                {**stream.summary(), "channel": channel, "start": round(stream.start - source.start, 6)}
+                for channel, direction in enumerate(source.directions)
+                for stream in direction
+            ]
+        frames, blocks = max(round(source.seconds * rate), 0), partial(self._blocks, source, rate)
+        return Recording(str(self._path), rate, channels, frames, blocks(None), origin, repaired_blocks=blocks)
+
+    def _blocks(self, source: RtpStream | Call, sample_rate: int, model: Concealer | None) -> Iterator[Block]:
+        if isinstance(source, RtpStream):
+            return stream_blocks(self._spool.packets(source.number), source.codecs, model)
+        return call_blocks(source, sample_rate, lambda stream: self._blocks(stream, stream.sample_rate, model))
 
 
-def _listing(streams: list[RtpStream]) -> str:
-    return "".join(f"\n  {stream}" + (f": {stream.refusal}" if stream.refusal else "") for stream in streams)
+def _listing(sources: Sequence[RtpStream | Call]) -> str:
+    return "".join(f"\n  {each}" + (f": {each.refusal}" if each.refusal else "") for each in sources)
 
 
 @contextmanager

@@ -2,21 +2,22 @@
 
 import ipaddress
 import struct
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import dpkt
-from dpkt.ethernet import Ethernet
-from dpkt.ip import IP, IP_PROTO_FRAGMENT, IP_PROTO_UDP
+from dpkt.ip import IP, IP_PROTO_FRAGMENT, IP_PROTO_TCP, IP_PROTO_UDP
 from dpkt.ip6 import IP6
 from dpkt.tcp import TCP
 from dpkt.udp import UDP
 
 from .frames import Frame
+from .layers import LINK_LAYERS, TUNNELS, inside_vxlan
 
 Endpoint = tuple[bytes, int]  # a packed address and a port
 _UDP_HEADER_BYTES = 8
 _MAX_PARTIAL_DATAGRAMS = 256
+_MAX_NESTING = 8
 
 
 class Datagram(NamedTuple):
@@ -33,25 +34,6 @@ def endpoint_text(endpoint: Endpoint) -> str:
     return f"{address}:{endpoint[1]}" if address.version == 4 else f"[{address}]:{endpoint[1]}"
 
 
-def _raw_ip(frame: bytes) -> Any:
-    return IP6(frame) if frame[0] >> 4 == 6 else IP(frame)
-
-
-def _after_cooked_header(frame: bytes, type_at: int, length: int) -> Any:
-    """As an Ethernet frame, so that VLAN tags are taken off too."""
-    return Ethernet(bytes(12) + frame[type_at : type_at + 2] + frame[length:]).data
-
-
-# By the link types that capture files use, which differ from some platforms' own numbers.
-LINK_LAYERS: dict[int, Callable[[bytes], Any]] = {
-    1: lambda frame: Ethernet(frame).data,
-    **dict.fromkeys((0, 108), lambda frame: _raw_ip(frame[4:])),  # loopback
-    **dict.fromkeys((12, 101, 228, 229), _raw_ip),
-    113: lambda frame: _after_cooked_header(frame, 14, 16),
-    276: lambda frame: _after_cooked_header(frame, 0, 20),
-}
-
-
 def read_datagrams(frames: Iterable[Frame], unknown_links: set[int]) -> Iterator[Datagram]:
     """Skips other traffic and damaged frames. Adds the link types that it cannot read to `unknown_links`."""
     fragments = _Fragments()
@@ -60,39 +42,52 @@ def read_datagrams(frames: Iterable[Frame], unknown_links: set[int]) -> Iterator
             unknown_links.add(link_type)
             continue
         try:
-            packet = LINK_LAYERS[link_type](frame)
-            if not isinstance(packet, IP | IP6):
-                continue
-            inner = fragments.payload(packet)
+            datagram = _innermost(seconds, LINK_LAYERS[link_type](frame), fragments)
         except (dpkt.UnpackError, struct.error, LookupError, AttributeError, RecursionError):  # dpkt raises them all.
             continue
-        if isinstance(inner, UDP | TCP):
-            is_udp = isinstance(inner, UDP)
+        if datagram:
+            yield datagram
+
+
+def _innermost(seconds: float, packet: Any, fragments: "_Fragments") -> Datagram | None:
+    """What an IP packet carries, from inside any tunnels."""
+    for _ in range(_MAX_NESTING):
+        if not isinstance(packet, IP | IP6) or (payload := fragments.payload(packet)) is None:
+            break
+        if packet.p in TUNNELS:
+            packet = TUNNELS[packet.p](payload)
+            continue
+        if packet.p not in (IP_PROTO_UDP, IP_PROTO_TCP):
+            break
+        is_udp = packet.p == IP_PROTO_UDP
+        inner = UDP(payload) if is_udp else TCP(payload)
+        if not is_udp or (tunnelled := inside_vxlan(inner.data)) is None:
             is_cut = is_udp and len(inner.data) < inner.ulen - _UDP_HEADER_BYTES
-            yield Datagram(seconds, (packet.src, inner.sport), (packet.dst, inner.dport), inner.data, is_udp, is_cut)
+            return Datagram(seconds, (packet.src, inner.sport), (packet.dst, inner.dport), inner.data, is_udp, is_cut)
+        packet = tunnelled
+    return None
 
 
 class _Fragments:
-    """Puts together UDP datagrams that were larger than the link allows, as wide-band L16 and SIP often are."""
+    """Puts together packets that were larger than the link allows, as wide-band L16, SIP and tunnels often are."""
 
     def __init__(self) -> None:
-        self._partial: dict[tuple[bytes, bytes, int], dict[int, tuple[bytes, bool]]] = {}
+        self._partial: dict[tuple[bytes, bytes, int, int], dict[int, tuple[bytes, bool]]] = {}
 
-    def payload(self, packet: Any) -> Any:
-        """What an IP packet carries. None for a fragment, until its datagram is whole."""
+    def payload(self, packet: Any) -> bytes | None:
+        """What an IP packet carries. None for a fragment, until the packet is whole."""
+        data: bytes = packet.data
         if isinstance(packet, IP):
-            name, offset, more, protocol = packet.id, packet.offset, packet.mf, packet.p
+            name, offset, more = packet.id, packet.offset, packet.mf
         elif header := packet.extension_hdrs.get(IP_PROTO_FRAGMENT):
-            name, offset, more, protocol = header.id, header.frag_off, header.m_flag, header.nxt
+            name, offset, more = header.id, header.frag_off, header.m_flag
         else:
-            return packet.data
+            return data
         if not offset and not more:
-            return packet.data
-        if protocol != IP_PROTO_UDP:
-            return None
-        key = packet.src, packet.dst, name
+            return data
+        key = packet.src, packet.dst, packet.p, name
         parts = self._partial.setdefault(key, {})
-        parts[offset * 8] = bytes(packet.data), bool(more)
+        parts[offset * 8] = data, bool(more)
         if len(self._partial) > _MAX_PARTIAL_DATAGRAMS:
             del self._partial[next(iter(self._partial))]
         whole = b""
@@ -100,5 +95,5 @@ class _Fragments:
             whole += part[0]
             if not part[1]:
                 self._partial.pop(key, None)
-                return UDP(whole)
+                return whole
         return None

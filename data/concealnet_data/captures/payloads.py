@@ -1,52 +1,73 @@
-"""What each RTP payload type carries, and the decoders for those that can be played."""
+"""What each RTP payload type carries, and the one table of those that can be played."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache
 
-import numpy as np
+from concealnet.dsp.pcm import SAMPLE_RATES
+from concealnet.errors import InputError, MissingExtraError
+from concealnet.rtp.codecs import Codec, amr, amr_wb, g722, g729, gsm, ilbc, l16, l24, opus, red
+from concealnet.rtp.codecs.pcm import pcma, pcmu
 
-from concealnet.dsp.pcm import SAMPLE_RATES, Pcm
-from concealnet.errors import InputError
-from concealnet.rtp import PCMA, PCMU, Codec, l16
-from concealnet.rtp.codecs import Decoder
-
-PLAYABLE = "PCMU, PCMA, L16 and G722"
-_G722_RATE = 16000
 _MAX_CHANNELS = 8
+# By SDP's names. The first take their rate and channels from it; the others are mono, at a rate of their own.
+_PCM_CODECS: dict[str, Callable[[int, int], Codec]] = {"PCMU": pcmu, "PCMA": pcma, "L16": l16, "L24": l24}
+_MONO_CODECS: dict[str, Callable[[], Codec]] = {
+    "G722": g722,
+    "G729": g729,
+    "G729A": g729,
+    "AMR": amr,
+    "AMR-WB": amr_wb,
+    "GSM": gsm,
+    "ILBC": ilbc,
+}
+_PLAYABLE = ", ".join(["OPUS", *_PCM_CODECS, *_MONO_CODECS]) + " and RED"
 
 
 @dataclass(frozen=True)
 class PayloadFormat:
-    """As SDP's rtpmap gives it."""
+    """As SDP's rtpmap gives it. Only packets show the last two: see `identify_formats`."""
 
     name: str
     clock_rate: int = 8000
     channels: int = 1
     media: str = "audio"
+    is_stereo_opus: bool = False  # Its rtpmap always says 2 channels.
+    red_primary: "tuple[int, PayloadFormat] | None" = None
 
     def __str__(self) -> str:
         return f"{self.name}/{self.clock_rate}" + f"/{self.channels}" * (self.channels > 1)
+
+    @property
+    def title(self) -> str:
+        return f"{self.red_primary[1].name} in RED" if self.red_primary else self.name
 
     @property
     def is_signal(self) -> bool:
         """DTMF and comfort noise take sequence numbers, but hold no audio."""
         return self.name in ("TELEPHONE-EVENT", "TONE", "CN")
 
-    @property
-    def bytes_a_tick(self) -> int:
-        """For the formats that have a codec."""
-        return self.channels * (2 if self.name == "L16" else 1)
-
     def codec(self) -> Codec | None:
-        if self.name == "G722":  # Its RTP clock runs at half its sample rate, whatever SDP says.
-            return Codec("G722", _G722_RATE, _new_g722_decoder, _G722_RATE // 2) if self.channels == 1 else None
-        laws = {law.name: partial(Codec, law.name, new_decoder=law.new_decoder) for law in (PCMU, PCMA)}
-        if self.clock_rate not in SAMPLE_RATES or not 1 <= self.channels <= _MAX_CHANNELS:
+        """None if it cannot be played; `refusal` says why."""
+        try:
+            return _codec(self)
+        except MissingExtraError:
             return None
-        if self.name in laws:
-            return laws[self.name](self.clock_rate, channels=self.channels)
-        return l16(self.clock_rate, self.channels) if self.name == "L16" else None
+
+
+@lru_cache(256)  # A format inside and outside RED must give the same codec, to share its decoder.
+def _codec(payload_format: PayloadFormat) -> Codec | None:
+    name, rate, channels = payload_format.name, payload_format.clock_rate, payload_format.channels
+    if name == "OPUS":
+        return opus(channels=1 + payload_format.is_stereo_opus)
+    if name in _MONO_CODECS and channels == 1:
+        return _MONO_CODECS[name]()
+    if name in _PCM_CODECS and rate in SAMPLE_RATES and 1 <= channels <= _MAX_CHANNELS:
+        return _PCM_CODECS[name](rate, channels)
+    if payload_format.red_primary and (primary := _codec(payload_format.red_primary[1])):
+        return red(primary, payload_format.red_primary[0])
+    return None
 
 
 def parse_format(text: str, media: str = "audio") -> PayloadFormat | None:
@@ -61,33 +82,27 @@ def parse_mapping(text: str) -> tuple[int, PayloadFormat]:
     payload_format = parse_format(rest)
     if not kind.isdecimal() or int(kind) > 127 or payload_format is None:
         raise InputError(f"--payload takes a type and its format, such as 97=L16/16000, not {text!r}")
-    if payload_format.codec() is None and not payload_format.is_signal:
-        raise InputError(f"--payload {text}: only {PLAYABLE} can be decoded, at the usual sample rates")
+    if payload_format.codec() is None and not payload_format.is_signal and payload_format.name != "RED":
+        raise InputError(f"--payload {text}: {refusal(int(kind), payload_format)}")
     return int(kind), payload_format
 
 
 def refusal(payload_type: int, payload_format: PayloadFormat | None) -> str:
     """Why a payload type without a codec cannot be played."""
-    if payload_format:
-        return f"it is {payload_format}, and only {PLAYABLE} can be decoded"
-    return (
-        f"no SDP says what payload type {payload_type} is; "
-        f"if it is one of {PLAYABLE}, say so, as in --payload {payload_type}=L16/16000"
-    )
-
-
-def _new_g722_decoder() -> Decoder:
-    import av  # Slow to import, and absent on 32-bit Arm.
-
-    context = av.CodecContext.create("g722", "r")
-    assert isinstance(context, av.AudioCodecContext)
-    context.sample_rate, context.layout = _G722_RATE, "mono"
-
-    def decode(payload: bytes) -> Pcm:
-        frames = context.decode(av.Packet(payload))
-        return np.concatenate([np.frombuffer(bytes(frame.planes[0]), np.int16, frame.samples) for frame in frames])
-
-    return decode
+    if payload_format is None:
+        return (
+            f"no SDP says what payload type {payload_type} is; "
+            f"if it is one of {_PLAYABLE}, say so, as in --payload {payload_type}=L16/16000"
+        )
+    if payload_format.red_primary:
+        return refusal(*payload_format.red_primary)
+    if payload_format.name == "RED":
+        return "it is RED around a payload type that no SDP names; name that one too with --payload"
+    try:
+        _codec(payload_format)
+    except MissingExtraError as error:
+        return str(error)
+    return f"it is {payload_format}, and only {_PLAYABLE} can be decoded, at the usual rates and channels"
 
 
 _VIDEO = {25: "CELB", 26: "JPEG", 28: "NV", 31: "H261", 32: "MPV", 33: "MP2T", 34: "H263"}

@@ -3,20 +3,25 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from concealnet.rtp import Codec
 from concealnet.rtp.packet import EVENT_BYTES, Packet, sequence_step, timestamp_step
 from concealnet.rtp.timeline import MAX_MISORDER
 
 from . import encryption
 from .datagrams import Endpoint, endpoint_text
+from .identification import identify_formats
 from .payloads import STATIC_FORMATS, PayloadFormat, refusal
 from .sdp import Descriptions
-from .timeline import count_packets
+from .timeline import count_packets, main_codec
 
 _TICKS_A_PACKET = range(8, 1 << 19)
 _MAX_STRAY_SHARE = 0.05  # of packets of an unknown type, such as keep-alives
 _EVENT_SIZES = (0, EVENT_BYTES, EVENT_BYTES + 4, EVENT_BYTES + 10)  # plain, and with SRTP's tags
+_EPOCH = datetime.fromtimestamp(0, UTC)
+_MAX_EPOCH_SECONDS = 1 << 37  # A damaged capture may hold a time past the last date.
 _EVENTS = PayloadFormat("TELEPHONE-EVENT")
 
 
@@ -26,12 +31,14 @@ class RtpStream:
     ssrc: int
     source: str
     destination: str
-    formats: Mapping[int, PayloadFormat]  # those that it uses
+    codecs: Mapping[int, Codec]  # those that it uses
     codec_names: str
     packets: int
     lost: int
     duplicates: int
-    seconds: float
+    discarded: int  # fitted nowhere in its timeline
+    start: float  # when its first audio arrived, in seconds since 1970
+    stop: float
     is_audio: bool | None  # None if its payload type is unknown
     refusal: str | None
 
@@ -39,13 +46,32 @@ class RtpStream:
     def label(self) -> str:
         return f"0x{self.ssrc:08X}"
 
+    @property
+    def seconds(self) -> float:
+        return self.stop - self.start
+
+    @property
+    def start_time(self) -> str:
+        """In ISO 8601, to the millisecond."""
+        time = _EPOCH + timedelta(seconds=round(min(self.start, _MAX_EPOCH_SECONDS), 3))
+        return time.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+    @property
+    def sample_rate(self) -> int:
+        return main_codec(self.codecs).sample_rate
+
     def summary(self) -> dict[str, Any]:
         route = {"ssrc": self.label, "source": self.source, "destination": self.destination}
-        counts = {"packets": self.packets, "lost": self.lost, "duplicates": self.duplicates}
-        return {**route, "codec": self.codec_names, **counts}
+        counts = {
+            "packets": self.packets,
+            "lost": self.lost,
+            "duplicates": self.duplicates,
+            "discarded": self.discarded,
+        }
+        return {**route, "codec": self.codec_names, "start_time": self.start_time, **counts}
 
     def __str__(self) -> str:
-        counts = f"{self.packets} packets, {self.lost} lost, {self.seconds:.1f} s"
+        counts = f"{self.packets} packets, {self.lost} lost, {self.seconds:.1f} s from {self.start_time}"
         return f"{self.label} {self.source} -> {self.destination} {self.codec_names}, {counts}"
 
 
@@ -56,7 +82,7 @@ class Flow:
         self.number = number
         self._source, self._destination = source, destination
         self._first = self._last = first
-        self._sample: list[Packet] = []
+        self._sample: list[Packet] = []  # the first of each payload type
         self._types: Counter[int] = Counter()
         self._audio_sized: set[int] = set()
         self._steps = self._sound_steps = self._cut = 0
@@ -66,7 +92,7 @@ class Flow:
         self._cut += is_cut
         if len(packet.payload) not in _EVENT_SIZES:
             self._audio_sized.add(packet.payload_type)
-        if len(self._sample) < encryption.SAMPLE_PACKETS:
+        if self._types[packet.payload_type] <= encryption.SAMPLE_PACKETS:
             self._sample.append(packet)
         if step := sequence_step(self._last, packet):
             ticks = timestamp_step(self._last, packet) // step
@@ -89,6 +115,7 @@ class Flow:
         known = {kind: _EVENTS for kind in self._types if kind not in self._audio_sized} | STATIC_FORMATS
         for formats in (*(each.formats for each in reversed(media)), given):
             known.update(formats)
+        known = identify_formats(self._sample, known)
         formats = {kind: known[kind] for kind in self._types if kind in known}
         packets = self._types.total()
         content = [
@@ -96,32 +123,41 @@ class Flow:
             for kind, count in self._types.most_common()
             if (not formats[kind].is_signal if kind in formats else count > packets * _MAX_STRAY_SHARE)
         ]
-        names = [formats[kind].name if kind in formats else f"type {kind}" for kind in content or self._types]
+        names = [formats[kind].title if kind in formats else f"type {kind}" for kind in content or self._types]
         is_audio = any(kind in formats and formats[kind].media == "audio" for kind in content)
-        counts = count_packets(arrived, {kind: codec for kind, each in formats.items() if (codec := each.codec())})
+        codecs = {kind: codec for kind, each in formats.items() if (codec := each.codec())}
+        counts = count_packets(arrived, codecs)
         return RtpStream(
             self.number,
             self._first.ssrc,
             endpoint_text(self._source),
             endpoint_text(self._destination),
-            formats,
+            codecs,
             " + ".join(names),
             packets,
             counts.lost,
             counts.duplicates,
-            stop - start,
+            counts.strays,
+            next((packet.arrival_seconds for packet in self._sample if packet.payload_type in codecs), start),
+            stop,
             None if not is_audio and any(kind not in formats for kind in content) else is_audio,
-            self._refusal(content, formats, bool(media) and media[0].is_encrypted),
+            self._refusal(content, formats, codecs, bool(media) and media[0].is_encrypted),
         )
 
-    def _refusal(self, content: list[int], formats: Mapping[int, PayloadFormat], is_encrypted: bool) -> str | None:
+    def _refusal(
+        self, content: list[int], formats: Mapping[int, PayloadFormat], codecs: Mapping[int, Codec], is_encrypted: bool
+    ) -> str | None:
         if not content:
             return "it holds only DTMF events or comfort noise, and no audio"
         if is_encrypted or encryption.looks_encrypted(self._sample, formats):
             return encryption.REFUSAL
         for kind in content:
-            if kind not in formats or formats[kind].codec() is None:
+            if kind not in codecs:
                 return refusal(kind, formats.get(kind))
         if self._cut > self._types.total() / 2:
             return "the capture kept only the start of each packet; capture again with -s 0"
+        for kind in content:
+            sample = [packet.payload for packet in self._sample if packet.payload_type == kind and packet.payload]
+            if sum(not codecs[kind].samples_in(payload) for payload in sample) > len(sample) / 2:
+                return f"payload type {kind} should be {formats[kind]}, but is not; say what it is with --payload"
         return None

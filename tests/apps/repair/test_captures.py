@@ -143,12 +143,12 @@ def test_two_packets_are_a_stream(tmp_path):
 
 def test_several_streams_are_listed_picked_or_all_repaired(tmp_path, repair, refusal):
     packets = on_port(call(speech(1))) + on_port(call(speech(0.5), ssrc=0xAB), 6000)
-    packets += on_port(call(bytes(8000), encode=lambda _: bytes(20), kind=18, ssrc=3), 7000)
+    packets += on_port(call(bytes(8000), encode=lambda _: bytes(20), kind=4, ssrc=3), 7000)
     capture = write_capture(tmp_path / "a.pcap", packets)
-    assert re.search(r"(?s)--ssrc.*0x00001234.*0x000000AB.*G729", refusal(capture, "-o", tmp_path / "a.wav"))
+    assert re.search(r"(?s)--ssrc.*0x00001234.*0x000000AB.*G723", refusal(capture, "-o", tmp_path / "a.wav"))
     assert repair(capture, "--ssrc", "0xAB", "--dry-run")["seconds"] == 0.5
     outcome = repair(capture, "--all", "-o", tmp_path / "out", status=1)
-    assert "G729" in outcome["failed"][0]["error"]
+    assert "G723" in outcome["failed"][0]["error"]
     assert sorted(soundfile.info(path).duration for path in (tmp_path / "out").iterdir()) == [0.5, 1]
 
 
@@ -163,8 +163,8 @@ def _random(extra):
         (lambda: on_port(call(speech(0.06), encode=_random(10))), "encrypted"),
         (lambda: on_port(call(speech(1), encode=_random(0))), "encrypted"),
         (lambda: sip("97 opus/48000/2", "RTP/SAVP") + on_port(call(speech(1), kind=97)), "encrypted"),
-        (lambda: sip("97 opus/48000/2") + on_port(call(speech(1), kind=97)), "OPUS"),
-        (lambda: on_port(call(speech(1), kind=3)), "GSM"),
+        (lambda: sip("97 speex/16000") + on_port(call(speech(1), kind=97)), "SPEEX"),
+        (lambda: on_port(call(speech(1), kind=3)), "should be GSM"),
         (lambda: on_port([(index / 50, rtp(index, 0, EVENT, 101)) for index in range(9)]), "DTMF"),
         (other_traffic, "no RTP stream"),
     ],

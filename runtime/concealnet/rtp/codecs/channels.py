@@ -12,13 +12,11 @@ class Channels:
     def __init__(self, model: Concealer | None, sample_rate: int, channels: int) -> None:
         self._streams = [model.stream(sample_rate) for _ in range(channels)] if model else []
         self._history = np.zeros((0, channels), np.int16)
-        self._scratch = model and model.stream(sample_rate)
         for stream in self._streams:
             stream.process(np.empty(0, np.int16))  # Sets the sample type.
 
     def keep_history(self, samples: int) -> None:
         """Lets `estimate` reach this far back."""
-        samples = samples and max(samples, self._scratch.sample_rate // 20 if self._scratch else 0)
         self._history = np.concatenate([self.silence(max(samples - len(self._history), 0)), self._history])
 
     def silence(self, n: int) -> Pcm:
@@ -45,9 +43,6 @@ class Channels:
         if not n:
             return self.silence(0)
         extrapolated = self.silence(into_gap)
-        for channel in range(len(self._streams)):
-            assert self._scratch
-            self._scratch.reset()
-            self._scratch.process(self._history[:, channel])
-            extrapolated[:, channel] = self._scratch.conceal(into_gap)
+        for channel, stream in enumerate(self._streams):
+            extrapolated[:, channel] = stream.extrapolation(into_gap)
         return np.concatenate([self._history, extrapolated])[-n:]

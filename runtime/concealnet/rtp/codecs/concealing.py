@@ -16,7 +16,7 @@ from .redundancy import blocks_by_start, split_blocks
 
 _FUTURE_MS = 40  # of the audio after a gap; the concealer uses no more
 _SPLICE_MS = 5  # concealed where audio was cut out
-_FADED_MS = 500  # a concealment is silent by then
+_ESTIMATE_MS = 100  # of a longer gap; an extrapolation knows nothing new after that
 _COMFORT_NOISE_MS = 1000  # a sender in DTX refreshes its noise sooner, or has gone
 _MAX_NOISE_DBOV = -30  # so that a bad level cannot blast the listener
 _RED_PACKETS_AHEAD = 3
@@ -171,26 +171,24 @@ class ConcealingDecoder:
         audio = self._mixed(audio)
         if fill < lost and fill <= 0 and not self._concealed:
             unsettled = max(unsettled, self._samples(_SPLICE_MS) - fill)
-        skipped = min(max(unsettled, -fill), len(audio))
-        audio, gap = audio[skipped:], fill + skipped
-        if gap < 0 or not gap + len(audio):
+        if len(audio) + fill <= 0:
             return []
         self.is_paused, self._concealed, self._paused = decoded.is_pause, 0, 0
-        pieces = []
-        if gap:
-            ahead = decoding.peek(following, self._samples(_FUTURE_MS) - len(audio))
-            future = np.concatenate([audio, *map(self._mixed, ahead)])
-            pieces.append(Piece(self._shaped(self._channels.conceal(gap, future)), True))
-        if len(audio):
-            pieces.append(Piece(self._shaped(self._channels.process(audio)), False))
-        return pieces
+        skipped = min(max(unsettled, -fill), len(audio))
+        audio, gap = audio[skipped:], fill + skipped
+        if not gap:
+            return [Piece(self._shaped(self._channels.process(audio)), False)]
+        ahead = decoding.peek(following, self._samples(_FUTURE_MS) - len(audio))
+        concealed = self._channels.conceal(gap, np.concatenate([audio, *map(self._mixed, ahead)]))
+        played, fill = self._shaped(np.concatenate([concealed, self._channels.process(audio)])), max(fill, 0)
+        return [Piece(played[:fill], True)] * bool(fill) + [Piece(played[fill:], False)]
 
     def _bridge_state(self, payload: bytes, lost: int) -> tuple[Pcm | None, int]:
         """Takes the decoder over a gap. Returns the gap's end if FEC has it, and the samples that will be wrong."""
         decoding, decoder = self._decoding, self._decoding.decoder
         fec = decoder.fec_samples(payload)
         fec = fec if fec <= lost else 0
-        if missing := min(lost - fec, self._samples(_FADED_MS)):
+        if missing := min(lost - fec, self._samples(_ESTIMATE_MS)):
             wanted = decoder.resync_samples + decoder.lookahead_samples
             estimate = self._channels.estimate(missing + decoder.lookahead_samples, wanted)
             decoder.resync(np.broadcast_to(estimate, (wanted, self._codec.channels)).flatten(), lost - fec, payload)

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ...dsp.pcm import Pcm, store_as_pcm
-from ...errors import MissingExtraError
+from ....dsp.pcm import Pcm, store_as_pcm
+from ....errors import MissingExtraError
 
 
 def require_pyav(needed_by: str) -> None:

@@ -16,8 +16,8 @@ _TICKS_A_MS = CLOCK_RATE // 1000
 _MAX_DTX_BYTES = 2
 _SILK_FRAME_MS = 20
 _RESYNC_BITRATE = 64000  # for each channel
-_RESYNC_FRAMES = 2
-_ENCODER_DELAY_MS = 6.5
+_RESYNC_FRAMES = 3
+_SETTLING_MS = 2
 
 
 class Configuration(NamedTuple):
@@ -93,6 +93,7 @@ class OpusDecoder(StatefulDecoder):
         self._frame = sample_rate * _SILK_FRAME_MS // 1000
         self.resync_samples = _RESYNC_FRAMES * self._frame
         self.lookahead_samples = self._encoder.delay_samples
+        self.settling_samples = sample_rate * _SETTLING_MS // 1000
         self._last_mode = MODE_SILK
         self._noise = np.empty(0, np.int16)
 
@@ -110,9 +111,10 @@ class OpusDecoder(StatefulDecoder):
         encoder.set(libopus.SET_BANDWIDTH, bandwidth)
         encoder.set(libopus.SET_FORCE_CHANNELS, self._channels if is_stereo(next_payload) else 1)
         frames = estimate[self.lookahead_samples * self._channels :].reshape(_RESYNC_FRAMES, -1)
-        payloads = [encoder.encode(frame) for frame in frames]
-        for payload in payloads[1:]:  # The first only primes the encoder.
-            self(payload)
+        primer, *replacements = frames[-1 - max(lost // self._frame, 1) :]
+        encoder.encode(primer)
+        for frame in replacements:
+            self(encoder.encode(frame))
 
     def fec_samples(self, payload: bytes) -> int:
         if self._last_mode == MODE_CELT or not has_fec(payload):  # libopus ignores FEC right after CELT.

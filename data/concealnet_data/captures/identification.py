@@ -1,0 +1,64 @@
+"""What packets show of their own format: Opus and RED that no SDP names, and what SDP leaves open."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from statistics import mode
+
+from concealnet.rtp.codecs.opus_codec import CLOCK_RATE, is_stereo
+from concealnet.rtp.codecs.redundancy import split_blocks
+from concealnet.rtp.packet import Packet, sequence_step, timestamp_step
+
+from .payloads import PayloadFormat
+
+MIN_PACKETS = 3
+_OPUS = PayloadFormat("OPUS", CLOCK_RATE, 2)
+
+
+def identify_formats(packets: Sequence[Packet], known: Mapping[int, PayloadFormat]) -> dict[int, PayloadFormat]:
+    """`known`, with what some of one sender's packets, in order of arrival, add to it."""
+    formats = dict(known)
+    by_type = {kind: [p for p in packets if p.payload_type == kind] for kind in {p.payload_type for p in packets}}
+    primaries = {kind: inner for kind, own in by_type.items() if (inner := _red_primaries(own, known.get(kind)))}
+    plain = [p for kind, own in by_type.items() for p in primaries.get(kind, own) if p.payload]
+    for kind in {packet.payload_type for packet in plain}:
+        own = [packet for packet in plain if packet.payload_type == kind]
+        if (formats[kind].name == "OPUS") if kind in formats else _is_opus(own):
+            formats[kind] = replace(_OPUS, is_stereo_opus=any(is_stereo(packet.payload) for packet in own))
+    for kind, inner in primaries.items():
+        primary = formats.get(inner[0].payload_type)
+        if primary and primary.name != "RED":
+            formats[kind] = replace(primary, name="RED", red_primary=(inner[0].payload_type, primary))
+    return formats
+
+
+def _red_primaries(packets: list[Packet], stated: PayloadFormat | None) -> list[Packet]:
+    """The packets as they would be without redundancy. Empty unless they are RED."""
+    if stated and stated.name != "RED":
+        return []
+    split = [(packet, blocks) for packet in packets if (blocks := split_blocks(packet.payload))]
+    inner = [packet._replace(payload_type=blocks[-1].payload_type, payload=blocks[-1].data) for packet, blocks in split]
+    if not split:
+        return []
+    kind = mode(packet.payload_type for packet in inner)
+    inner = [packet for packet in inner if packet.payload_type == kind]
+    if stated:
+        return inner
+    repeats = sum(len(blocks) > 1 and blocks[0].payload_type == kind for _, blocks in split)
+    return inner if len(inner) == len(packets) >= MIN_PACKETS and repeats > len(packets) / 2 else []
+
+
+def _is_opus(packets: list[Packet]) -> bool:
+    """Opus states each packet's duration in its first byte, which the timestamps must bear out."""
+    codec = _OPUS.codec()
+    if codec is None or len(packets) < MIN_PACKETS:
+        return False
+    pairs = [(first, second) for first, second in pairwise(packets) if sequence_step(first, second)]
+    fitting = sum(
+        first.payload[0] >> 3 == second.payload[0] >> 3
+        and (ticks := codec.samples_in(first.payload)) is not None
+        and timestamp_step(first, second) == ticks * sequence_step(first, second)
+        and len(first.payload) % ticks > 0  # or else it is PCM
+        for first, second in pairs
+    )
+    return fitting > len(pairs) / 2

@@ -1,0 +1,78 @@
+"""G.729, GSM and iLBC, whose payloads are a row of equal frames (RFC 3551, RFC 3952)."""
+
+from functools import partial
+
+import numpy as np
+
+from ....dsp.pcm import Pcm
+from ..codec import Codec, StatefulDecoder, whole_frames
+from .pyav import FfmpegDecoder, require_pyav
+
+_SAMPLE_RATE = 8000
+_G729_BYTES, _G729_SAMPLES, _G729_SID_BYTES = 10, 80, 2
+_MAX_ERASED_FRAMES = 12
+_GSM_BYTES, _GSM_SAMPLES = 33, 160
+_ILBC_FRAMES = {50: 240, 38: 160}  # bytes: samples
+
+
+def g729() -> Codec:
+    """With Annex B's pauses, which are silent."""
+    require_pyav("G.729")
+    return Codec("G729", _SAMPLE_RATE, _G729Decoder, count_samples=_g729_samples)
+
+
+def gsm() -> Codec:
+    """GSM 06.10, full rate."""
+    require_pyav("GSM")
+    return Codec("GSM", _SAMPLE_RATE, _new_gsm_decoder, count_samples=whole_frames(_GSM_BYTES, _GSM_SAMPLES))
+
+
+def ilbc() -> Codec:
+    """In frames of 20 or 30 ms, which their size tells apart."""
+    require_pyav("iLBC")
+    return Codec("iLBC", _SAMPLE_RATE, _IlbcDecoder, count_samples=_ilbc_samples)
+
+
+_new_gsm_decoder = partial(FfmpegDecoder, "gsm", _SAMPLE_RATE)
+
+
+def _g729_samples(payload: bytes) -> int:
+    frames, rest = divmod(len(payload), _G729_BYTES)
+    return (frames + bool(rest)) * _G729_SAMPLES if rest in (0, _G729_SID_BYTES) else 0
+
+
+class _G729Decoder(StatefulDecoder):
+    def __init__(self) -> None:
+        self._decode = FfmpegDecoder("g729", _SAMPLE_RATE)
+
+    def __call__(self, payload: bytes) -> Pcm:
+        self.is_paused = len(payload) % _G729_BYTES == _G729_SID_BYTES
+        if not self.is_paused:
+            return self._decode(payload)
+        speech, silence = payload[:-_G729_SID_BYTES], np.zeros(_G729_SAMPLES, np.int16)
+        return np.concatenate([self._decode(speech), silence]) if speech else silence
+
+    def resync(self, estimate: Pcm, lost: int, next_payload: bytes) -> None:
+        """A frame of zeros is an erased one, over which the decoder keeps its pitch pulses in step."""
+        self._decode(bytes(_G729_BYTES * min(max(lost // _G729_SAMPLES, 1), _MAX_ERASED_FRAMES)))
+
+
+def _ilbc_frame_bytes(payload: bytes) -> int:
+    return next((size for size in _ILBC_FRAMES if not len(payload) % size), 0)
+
+
+def _ilbc_samples(payload: bytes) -> int:
+    size = _ilbc_frame_bytes(payload)
+    return size and len(payload) // size * _ILBC_FRAMES[size]
+
+
+class _IlbcDecoder(StatefulDecoder):
+    def __init__(self) -> None:
+        self._decoders = {
+            size: FfmpegDecoder("ilbc", _SAMPLE_RATE, bitrate=8 * size * _SAMPLE_RATE // samples)
+            for size, samples in _ILBC_FRAMES.items()
+        }
+
+    def __call__(self, payload: bytes) -> Pcm:
+        size = _ilbc_frame_bytes(payload)
+        return np.concatenate([self._decoders[size](payload[at : at + size]) for at in range(0, len(payload), size)])
