@@ -1,5 +1,6 @@
 """Payloads and losses in, unbroken audio out."""
 
+import operator
 from collections.abc import Callable, Iterable
 from itertools import islice
 from typing import NamedTuple
@@ -9,6 +10,7 @@ import numpy as np
 from ...dsp.pcm import Pcm, check_length, store_as_pcm
 from ...errors import InputError
 from ...plc.concealer import Concealer
+from ...plc.timestamps import Timestamps
 from .channels import Channels
 from .codec import Codec, Decoder, mixed_down
 from .decoding import Decoding
@@ -20,8 +22,7 @@ _ESTIMATE_MS = 100  # of a longer gap; an extrapolation knows nothing new after 
 _COMFORT_NOISE_MS = 1000  # a sender in DTX refreshes its noise sooner, or has gone
 _MAX_NOISE_DBOV = -30  # so that a bad level cannot blast the listener
 _RED_PACKETS_AHEAD = 3
-_MAX_HOLE_SECONDS = 10  # in `push`; a longer one, or a longer step back, is a new timeline
-_MAX_LATE_SECONDS = 1
+_MAX_PACKET_GROWTH = 3  # Lost packets may have been this much longer than the last one.
 
 
 class Piece(NamedTuple):
@@ -48,9 +49,9 @@ class ConcealingDecoder:
         self._decoding = self._decoding_for(codec)
         self._noise: np.random.Generator | None = None
         self._concealed = self._paused = 0  # samples since the last payload
-        self._next_timestamp: int | None = None
+        self._timestamps = Timestamps(codec.ticks_a_second)
         self._last_sequence: int | None = None
-        self._last_samples = 0
+        self._pushed_ticks = self._last_samples = 0
 
     def push(self, payload: bytes, timestamp: int, sequence: int | None = None) -> Pcm:
         """The audio since the last payload: whatever fills the hole before this one, and then its own.
@@ -58,25 +59,30 @@ class ConcealingDecoder:
         For apps that put packets in order themselves. `timestamp` is RTP's; with `sequence`, a pause that nothing
         announced is told from loss. What repeats, comes late or cannot be decoded gives no samples.
         """
-        ticks_a_second, payload, timestamp = self._codec.ticks_a_second, bytes(payload), int(timestamp)
-        ticks = 0 if self._next_timestamp is None else (timestamp - self._next_timestamp + 2**31) % 2**32 - 2**31
-        hole = ticks * self.sample_rate // ticks_a_second
-        if not -_MAX_LATE_SECONDS * self.sample_rate <= hole <= _MAX_HOLE_SECONDS * self.sample_rate:
-            hole = 0
-        is_bad = self._codec.count_samples is not None and not self._codec.samples_in(payload)
-        if is_bad or hole < -self._last_samples / 2:
-            return self._shaped(self._channels.silence(0))
+        payload, rate, clock_rate = bytes(memoryview(payload)), self.sample_rate, self._codec.ticks_a_second
+        if self._codec.count_samples and not self._codec.count_samples(payload):
+            return self.pause(0)
+        missing, repeated = self._timestamps.place(operator.index(timestamp), self._pushed_ticks)
+        hole = (missing - repeated) * rate // clock_rate
+        if hole < -self._last_samples / 2:
+            return self.pause(0)
         hole = hole if hole > self._last_samples / 4 else 0  # Senders that resample round their timestamps.
+        lost = self._lost_in(hole, sequence)
+        audio = [self.pause(hole - lost)] if hole > lost else []
+        pieces = self.decode(payload, lost, lost)
+        audio += [piece.audio for piece in pieces] or [self.conceal(lost)]
+        self._pushed_ticks += missing - repeated
+        if pieces:
+            self._last_samples, self._last_sequence = sum(map(len, audio)) - hole, sequence
+            self._pushed_ticks += self._last_samples * clock_rate // rate
+        return audio[0] if len(audio) == 1 else np.concatenate(audio)
+
+    def _lost_in(self, hole: int, sequence: int | None) -> int:
+        """How much of a hole, at its end, is loss. The rest is the sender's pause."""
         if sequence is None or self._last_sequence is None:
-            lost = 0 if self.is_paused else hole
-        else:
-            lost = min((sequence - self._last_sequence - 1) % 2**16 * self._last_samples, hole)
-            lost = hole if hole <= 3 * lost and not self.is_paused else lost  # Packets may have grown longer.
-        audio = [self.pause(hole - lost)]
-        if pieces := self.decode(payload, lost, lost):
-            self._last_samples, self._last_sequence = sum(len(piece.audio) for piece in pieces) - lost, sequence
-            self._next_timestamp = timestamp + self._last_samples * ticks_a_second // self.sample_rate
-        return np.concatenate(audio + [piece.audio for piece in pieces])
+            return 0 if self.is_paused else hole
+        counted = (sequence - self._last_sequence - 1) % 2**16 * self._last_samples
+        return hole if hole <= _MAX_PACKET_GROWTH * counted and not self.is_paused else min(counted, hole)
 
     def conceal(self, n: int) -> Pcm:
         """`n` samples while no payload is in hand. The codec's state stays, so a late payload decodes exactly."""
