@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import concealnet
-from concealnet.plc.concealer import runs
+from concealnet.plc.repairer import runs
 from concealnet_benchmarks.harness.call import as_pcm
 from concealnet_cli.main import main
 from concealnet_data.audio.reading import bundled_speech, resample

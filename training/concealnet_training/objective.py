@@ -23,6 +23,7 @@ _OBJECTIVES = {
     "gaps": ".plc.gaps",
     "merge": ".plc.merge",
     "next_frame": ".plc.next_frame",
+    "whole_gaps": ".plc.whole_gaps",
 }
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import soundfile
 
 from concealnet.dsp.pcm import Floats, Samples, as_float32
-from concealnet.plc.concealer import runs
+from concealnet.plc.repairer import runs
 from concealnet_data.tables.traces import Flags
 
 WIDTH, HEIGHT = 1000, 100

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from concealnet.dsp.pcm import INT16_SCALE, Pcm, store_as_pcm
-from concealnet.plc.concealer import runs
+from concealnet.plc.repairer import runs
 from concealnet.rtp.codecs import g711
 from concealnet_apps.repair.dropouts import with_dropouts
 from concealnet_data.audio.reading import read_mono

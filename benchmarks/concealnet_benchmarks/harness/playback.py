@@ -6,7 +6,7 @@ import numpy as np
 
 from concealnet import Concealer, Stream
 from concealnet.dsp.pcm import Samples
-from concealnet.plc.concealer import runs
+from concealnet.plc.repairer import runs
 
 from .call import Call, Pcm, Playout
 from .timing import Step, Stopwatch, cpu_times_us

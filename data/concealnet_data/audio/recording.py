@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from concealnet.dsp.pcm import SAMPLE_RATES
-from concealnet.plc.concealer import MAX_LOOKAHEAD_MS, Concealer, runs
-from concealnet.plc.stream import Stream
+from concealnet.plc.concealer import Concealer
+from concealnet.plc.repairer import Repairer, runs
 
 BLOCK_SAMPLES = 1 << 17  # over all channels
 _CROSS_FADE_SECONDS = 0.005
@@ -61,7 +61,7 @@ def _concealed_blocks(recording: Recording, model: Concealer) -> Iterator[Block]
     rate = nearest_stream_rate(recording.sample_rate)
     gain = 0.5 ** math.ceil(math.log2(max(recording.peak, 1.0)))  # A power of two, so that it is undone exactly.
     reach = int(recording.sample_rate * _CROSS_FADE_SECONDS)
-    channels = [_Channel(model.stream(rate, MAX_LOOKAHEAD_MS), gain, reach) for _ in range(recording.channels)]
+    channels = [_Channel(model.repairer(rate), gain, reach) for _ in range(recording.channels)]
 
     def joined(columns: list[tuple[NDArray[np.float64], NDArray[np.bool_]]]) -> Iterator[Block]:
         audio, lost = zip(*columns, strict=True)
@@ -74,25 +74,22 @@ def _concealed_blocks(recording: Recording, model: Concealer) -> Iterator[Block]
 
 
 class _Channel:
-    """Takes the stream's delay out, and takes samples from it only in gaps and for `reach` samples after them."""
+    """Takes the repairer's delay out, and takes samples from it only in gaps and for `reach` samples after them."""
 
-    def __init__(self, stream: Stream, gain: float, reach: int) -> None:
-        self._stream, self._gain, self._reach = stream, gain, reach
+    def __init__(self, repairer: Repairer, gain: float, reach: int) -> None:
+        self._repairer, self._gain, self._reach = repairer, gain, reach
         self._reach_left = 0
         self._audio, self._lost, self._changed = np.empty(0), np.empty(0, bool), np.empty(0, bool)
-        self._lead_in = stream.delay_samples
-        stream.process(self._audio)  # Sets the sample type.
+        self._lead_in = repairer.delay_samples
 
     def feed(
         self, audio: NDArray[np.float64], lost: NDArray[np.bool_]
     ) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-        scaled, played, changed = audio * self._gain, np.empty(len(audio)), lost.copy()
+        played, changed = self._repairer.feed(audio * self._gain, lost), lost.copy()
         for start, stop, is_lost in runs(lost):
             if is_lost:
-                self._stream.conceal(stop - start, played[start:stop])
                 self._reach_left = self._reach
             else:
-                self._stream.process(scaled[start:stop], played[start:stop])
                 changed[start : min(start + self._reach_left, stop)] = True
                 self._reach_left = max(self._reach_left - (stop - start), 0)
         self._audio = np.concatenate([self._audio, audio])
@@ -101,7 +98,7 @@ class _Channel:
         return self._release(played)
 
     def finish(self) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-        return self._release(self._stream.flush())
+        return self._release(self._repairer.flush())
 
     def _release(self, played: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
         played, self._lead_in = played[self._lead_in :], max(self._lead_in - len(played), 0)

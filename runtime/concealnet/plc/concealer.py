@@ -1,17 +1,17 @@
 """A model that conceals lost audio, live or offline."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..dsp.pcm import MODEL_RATE, Samples, check_layout, check_rate, checked_flags
+from ..dsp.pcm import MODEL_RATE, Samples, check_rate
 from ..errors import InputError, ModelError
 from ..nn.model import Model
 from .arithmetic.rates import prepare_tables
-from .settings import StreamSettings
+from .interpolation import MAX_GAP_SAMPLES
+from .repairer import Repairer
+from .settings import HISTORY_SAMPLES, StreamSettings, at_rate
 from .stream import Stream
 from .synthesizer import Synthesizer
 
@@ -41,26 +41,16 @@ class Concealer(Model):
 
     def repair(self, audio: Samples, lost: NDArray[np.bool_], sample_rate: int = MODEL_RATE) -> Samples:
         """Conceals a whole recording from both sides. `lost` has one bool a sample, True where it was lost."""
-        return play_through(self.stream(sample_rate, MAX_LOOKAHEAD_MS), audio, lost)
+        return self.repairer(sample_rate).whole(audio, lost)
 
-
-def runs(flags: NDArray[np.bool_]) -> Iterator[tuple[int, int, bool]]:
-    """(start, stop, value) of each stretch of equal flags."""
-    if len(flags):
-        for start, stop in pairwise([0, *(np.flatnonzero(flags[1:] != flags[:-1]) + 1).tolist(), len(flags)]):
-            yield start, stop, bool(flags[start])
+    def repairer(self, sample_rate: int = MODEL_RATE) -> Repairer:
+        """What `repair` does, for a recording that comes in blocks."""
+        if "gap_plan" not in self.engine.run:
+            return Repairer(self.stream(sample_rate, MAX_LOOKAHEAD_MS))
+        stream = self.stream(sample_rate)
+        return Repairer(stream, *(at_rate(n, stream.sample_rate) for n in (MAX_GAP_SAMPLES, HISTORY_SAMPLES)))
 
 
 def play_through(stream: Stream, audio: Samples, lost: NDArray[np.bool_]) -> Samples:
     """Runs a recording through a new `stream`, and returns the output with its delay taken out."""
-    check_layout(audio)
-    lost = checked_flags(lost, audio)
-    out = np.empty(len(audio) + stream.delay_samples, audio.dtype)
-    stream.process(audio[:0])  # Sets the sample type, in case everything is lost.
-    for start, stop, is_lost in runs(lost):
-        if is_lost:
-            stream.conceal(stop - start, out[start:stop])
-        else:
-            stream.process(audio[start:stop], out[start:stop])
-    out[len(audio) :] = stream.flush()
-    return out[stream.delay_samples :]
+    return Repairer(stream).whole(audio, lost)

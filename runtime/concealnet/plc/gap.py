@@ -4,6 +4,7 @@ import numpy as np
 
 from ..dsp.pcm import Floats
 from .extrapolation import Extrapolation
+from .settings import RevisionSchedule
 from .synthesizer import Synthesizer
 
 
@@ -38,16 +39,25 @@ class Gap:
     def revision_due(self, position: int, delay_samples: int) -> int:
         """Where, from `position` on, the audio after the gap should next be looked at; `end` if nowhere."""
         delay = delay_samples if self.next_packet is None else None
-        return self._synthesizer.schedule.due(max(position, self._next_revision), self.end, delay)
+        return self._schedule().due(max(position, self._next_revision), self.end, delay)
 
-    def revise(self, position: int, future: Floats) -> None:
-        """Estimates the rest of the gap from both sides, and blends into that from `position`."""
-        synthesizer, schedule = self._synthesizer, self._synthesizer.schedule
+    def _schedule(self) -> RevisionSchedule:
+        whole_gap = self._synthesizer.whole_gap_schedule
+        if whole_gap and (self.next_packet is not None or not self._synthesizer.has_merge):
+            return whole_gap
+        return self._synthesizer.schedule
+
+    def revise(self, position: int, played: Floats, future: Floats) -> None:
+        """Estimates the rest of the gap from both sides. `played` is the history at `position`."""
+        synthesizer, schedule = self._synthesizer, self._schedule()
         future = future[: synthesizer.history_samples]
         self._next_revision = position + schedule.interval(len(future))
         if len(future) <= self._future_used or len(future) < schedule.least_future:
             return
         self._future_used = len(future)
+        if schedule is synthesizer.whole_gap_schedule:
+            self._revised = synthesizer.whole_gap(played, future, self.end - position, position - self.start)
+            return
         length, window, remaining = self.end - self.start, schedule.merge_window, self.end - position
         ahead = self.forward.read(max(length - window, 0), length + synthesizer.merge_samples - window)
         from_past = np.concatenate([self.past, ahead])[-synthesizer.merge_samples :]

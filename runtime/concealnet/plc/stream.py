@@ -241,7 +241,8 @@ class Stream:
             self._begin(gap)
         if self._delay or gap.next_packet is not None:
             if gap.revision_due(position, self._delay) == position:
-                gap.revise(position, self._future(gap, position) if gap.next_packet is None else gap.next_packet)
+                future = self._future(gap, position) if gap.next_packet is None else gap.next_packet
+                gap.revise(position, self._span(position - self._synthesizer.history_samples, position), future)
             stop = min(stop, gap.revision_due(position, self._delay))
         self._span(position, stop)[:] = gap.read(position, stop)
         self._rendered = stop

@@ -9,6 +9,7 @@ from ..nn.ops import NUMPY
 from .arithmetic.joins import blended, merge_input, merged
 from .arithmetic.rates import history_at_model_rate
 from .extrapolation import Extrapolation, at_stream_rate, limited_and_faded
+from .interpolation import MAX_GAP_SAMPLES, MIN_GAP_SAMPLES, interpolated
 from .predictors import StreamingPredictor, frames_after
 from .settings import (
     BLEND_SAMPLES,
@@ -39,6 +40,11 @@ class Synthesizer:
         least_future = MIN_FUTURE_SAMPLES if "merge" in engine.run else MIN_UNMERGED_FUTURE_SAMPLES
         lengths = (MERGE_WINDOW_SAMPLES, least_future, REVISION_SAMPLES, BLEND_SAMPLES)
         self.schedule = RevisionSchedule(*(at_rate(length, sample_rate) for length in lengths))
+        self.whole_gap_schedule = None
+        if "gap_plan" in engine.run:
+            lengths = (MAX_GAP_SAMPLES, MIN_FUTURE_SAMPLES, REVISION_SAMPLES, MIN_GAP_SAMPLES)
+            self.whole_gap_schedule = RevisionSchedule(*(at_rate(length, sample_rate) for length in lengths))
+        self.has_merge = "merge" in engine.run
         self.cross_fade = rising_ramp(at_rate(settings.cross_fade_samples, sample_rate))
 
     def new_predictor(self) -> StreamingPredictor | None:
@@ -60,6 +66,14 @@ class Synthesizer:
         if not self._resampled:
             return low
         return at_stream_rate(low, low_history, history, self._sample_rate, settings.fade_end_samples)
+
+    def whole_gap(self, past: Floats, future: Floats, length: int, concealed_before: int) -> Floats:
+        """The `length` samples between `past` and `future`. The past's last `concealed_before` were made up."""
+        known = min(len(future), at_rate(HISTORY_SAMPLES, self._sample_rate))
+        padded = np.zeros((1, self.history_samples), np.float32)
+        padded[0, :known] = future[:known]
+        lengths = (length, known, concealed_before)
+        return interpolated(self._engine, past[None].astype(np.float32), padded, lengths, self._sample_rate)
 
     def both_sides(self, playing: Floats, from_past: Floats, future: Floats, length: int, remaining: int) -> Floats:
         """The last `remaining` samples of a gap of `length`, revised. `playing` is its merge window so far.

@@ -3,7 +3,7 @@ import pytest
 
 from concealnet.dsp.concordance import ccc
 from concealnet.errors import InputError
-from concealnet.plc.concealer import runs
+from concealnet.plc.repairer import runs
 from concealnet_data.simulation.markov import MarkovLoss
 
 # The ConcealNet paper's Table 2: p_L, p_N, percentage lost, and zero fill's CCC in percent.

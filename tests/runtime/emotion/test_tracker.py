@@ -13,7 +13,7 @@ from concealnet.emotion.cells.voice_features import power_spectra
 from concealnet.emotion.model import mean_of_speech
 from concealnet.nn.fourier import dft_matrix
 from concealnet.nn.ops import NUMPY
-from concealnet.plc.concealer import runs
+from concealnet.plc.repairer import runs
 from concealnet_data.audio.reading import bundled_speech, resample
 from concealnet_data.simulation.markov import MarkovLoss
 

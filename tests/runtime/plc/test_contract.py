@@ -8,7 +8,8 @@ import pytest
 
 from concealnet.dsp.concordance import ccc
 from concealnet.dsp.pcm import SAMPLE_RATES
-from concealnet.plc.concealer import play_through, runs
+from concealnet.plc.concealer import play_through
+from concealnet.plc.repairer import runs
 from concealnet_data.audio.reading import resample
 
 SETTINGS = [(16000, 0), (16000, 3), (16000, 20), (16000, 100), (8000, 0), (8000, 20), (44100, 0), (48000, 33.3)]

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from concealnet.dsp.concordance import ccc
-from concealnet.plc.concealer import play_through, runs
+from concealnet.plc.concealer import play_through
+from concealnet.plc.repairer import runs
 from concealnet_data.audio.reading import resample
 from concealnet_data.simulation.markov import MarkovLoss
 

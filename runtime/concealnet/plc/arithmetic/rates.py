@@ -30,10 +30,15 @@ def history_at_model_rate(ops: Ops, history: Array, sample_rate: int) -> Array:
     if sample_rate == MODEL_RATE:
         return history
     down = resampler(sample_rate, MODEL_RATE)
+    return ops.polyphase(ops.concat([history, predicted_margin(ops, history, sample_rate)]), down.matrix, down.block_in)
+
+
+def predicted_margin(ops: Ops, history: Array, sample_rate: int) -> Array:
+    """The samples after `history` that the resampler's filter reaches."""
+    down = resampler(sample_rate, MODEL_RATE)
     recent = history[:, -down.block_in :]
     peak = ops.sqrt(ops.max(recent * recent))
-    margin = ops.maximum(ops.minimum(ops.linear_prediction(recent, down.margin), peak), -peak)
-    return ops.polyphase(ops.concat([history, margin]), down.matrix, down.block_in)
+    return ops.maximum(ops.minimum(ops.linear_prediction(recent, down.margin), peak), -peak)
 
 
 def converted(ops: Ops, audio: Array, rate_in: int, rate_out: int) -> Array:

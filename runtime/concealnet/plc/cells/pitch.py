@@ -4,6 +4,7 @@
 `stride` is several steps in one graph.
 """
 
+from collections.abc import Mapping
 from functools import partial
 
 import numpy as np
@@ -14,6 +15,7 @@ from ...nn.ops import Array, Ops
 from ..settings import HISTORY_SAMPLES
 from .cycles import CYCLES, SEGMENTS, cycle_before, find_pitch, wavetables
 from .decoder import GAINS, LEAK, SPREAD, TAIL, noise_at, plan_of, progress_of, recur, steps_entry, synthesize
+from .interpolator import build as build_interpolator
 from .merge import MERGE, merge_shapes
 from .oscillator import initial_oscillators, noise_spectra, play
 from .stft import BANDS, BINS, HANN, PADDED, PADDED_STFT, TRIANGLES, WINDOW
@@ -121,7 +123,13 @@ def onset(
     return audio, hiddens[-1], progress, plan_of(ops, tables, lags, later_envelope, context)
 
 
-def build(encoder_units: int, units: int, merge_units: int, noise_from_hz: float) -> Cell:
+def build(
+    encoder_units: int,
+    units: int,
+    merge_units: int,
+    noise_from_hz: float,
+    interpolator: Mapping[str, int] | None = None,
+) -> Cell:
     """After the onset's frames, a voiced sound gets no noise below `noise_from_hz`.
 
     A spectral loss fills the valleys between harmonics that it cannot place, which sounds hoarse in a long gap.
@@ -147,4 +155,7 @@ def build(encoder_units: int, units: int, merge_units: int, noise_from_hz: float
         "stride": steps_entry(STRIDE_FRAMES, units),
         "merge": MERGE,
     }
+    if interpolator:
+        whole_gap = build_interpolator(**interpolator)
+        return Cell({**weights, **whole_gap.weights}, {**entries, **whole_gap.entries})
     return Cell(weights, entries)
