@@ -41,7 +41,10 @@ class Transform:
 
     @cached_property
     def synthesis(self) -> _Floats:
-        return np.ascontiguousarray(np.pad(self.analysis.T, ((0, 0), (0, self.padding))))
+        matrix = np.ascontiguousarray(np.pad(self.analysis.T, ((0, 0), (0, self.padding))))
+        if self.whole_bins:
+            matrix[self.bins - 1] /= 2  # Every other bin also stands for its mirror image.
+        return matrix
 
 
 def dft(frames: _Floats, transform: Transform) -> _Floats:
@@ -61,6 +64,5 @@ def idft(spectra: _Floats, transform: Transform) -> _Floats:
     step = 1 if transform.whole_bins else 2
     spread = np.zeros((*spectra.shape[:-1], step * bins + 1), np.complex64)
     spread.real[..., 1::step], spread.imag[..., 1::step] = spectra[..., :bins], spectra[..., bins:]
-    spread[..., -1] *= 2  # irfft counts Nyquist once and every other bin twice
     frames = np.fft.irfft(spread)[..., : len(transform.window)]
     return np.multiply(frames, transform.window * (step * bins**0.5), dtype=np.float32)

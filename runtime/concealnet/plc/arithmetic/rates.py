@@ -96,7 +96,6 @@ def _noise_tables(sample_rate: int) -> _NoiseTables:
     window *= np.sqrt(length / window.dot(window))
     bins, first_bin = length // 2, math.ceil(_HIGH_BAND_HZ * length / sample_rate) - 1
     turns = np.exp(2j * np.pi * np.random.default_rng(0).random(bins + 1))[1 + first_bin :].astype(np.complex64)
-    turns[-1] /= 2  # Nyquist has no mirror image to share its power with.
     analysis, synthesis = (
         Transform(taps.astype(np.float32), bins, whole_bins=True) for taps in (window, np.ones(length))
     )

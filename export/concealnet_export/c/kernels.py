@@ -1,0 +1,145 @@
+"""Calls of the kernels in source/kernels.h and source/fourier.h, with their tables packed as they need them.
+
+Each function takes the node to compute and the expressions of its arguments, and returns a view of the result.
+"""
+
+from collections.abc import Callable
+from math import gcd, isqrt, prod
+
+import numpy as np
+
+from concealnet.errors import ModelError
+from concealnet.nn.ops import PREDICTION_FLOOR, PREDICTION_RIDGE, Array
+
+from .expressions import VECTOR_FLOATS, Expression, View, literal
+from .function import Function
+from .memory import whole_vectors
+from .tracing import Learned, Node
+
+_TILE, _TILE_ROWS = 16, 4
+_LEAST_QUANTIZED = 1024  # weights; fewer cost little in float
+_FFT_ROWS = 8  # transformed at once, side by side in the vectors
+_FFT_PRIMES = 2 * 3 * 5 * 7
+_INT8_MAX, _INT16_MAX = 127, 32767
+
+Arguments = Callable[[int], Expression]  # Asked for only if needed, since asking for a constant stores it.
+
+
+def matmul(function: Function, node: Node, argument: Arguments) -> View:
+    (a, b), columns = node.args, node.shape[-1]
+    depth, width = a.shape[-1], whole_vectors(columns)
+    out = function.temporary((*node.shape[:-1], width))
+    if len(b.shape) == 2:
+        left, a_row = function.rows(argument(0), a.shape)
+        target = View(out.buffer, out.places.reshape(-1, width))
+    else:
+        (left, a_row), target = function.matrices(argument(0), a.shape), out
+    sizes = f"{target.places.shape[-2]}, {depth}, {width}"
+    starts = [target[..., 0, 0], left[..., 0, 0]]
+
+    bands = "NULL"
+    if isinstance(b, Node):
+        right, b_row = function.matrices(argument(1), b.shape)
+    else:
+        padded = np.pad(np.asarray(b, np.float32), [(0, 0)] * (b.ndim - 1) + [(0, width - columns)])
+        if isinstance(b, Learned) and b.size >= _LEAST_QUANTIZED and depth >= VECTOR_FLOATS:
+            weights, steps = map(function.tables.name_of, _quantized(padded))
+            work = function.temporary((_TILE_ROWS * (depth + 1) // 2,))
+            function.run(
+                [*starts, work[0]], lambda y, x, work: f"dense({y}, {x}, {a_row}, {weights}, {steps}, {sizes}, {work});"
+            )
+            return out[..., :columns]
+        right, b_row = function.table(padded), width
+        if b.ndim == 2 and (used := _bands(padded))[:, 1].mean() < depth * 0.75:
+            bands = function.tables.name_of(used)
+    function.run(
+        [*starts, right[..., 0, 0]], lambda y, x, w: f"matmul({y}, {x}, {a_row}, {w}, {b_row}, {sizes}, {bands});"
+    )
+    return out[..., :columns]
+
+
+def _quantized(matrix: Array) -> tuple[Array, Array]:
+    """int8 [tiles, pairs of rows, 16, 2], and each column's step."""
+    steps = np.abs(matrix).max(0) / np.float32(_INT8_MAX)
+    integers = np.rint(matrix / np.where(steps, steps, 1)).astype(np.int8)
+    pairs = np.pad(integers, ((0, len(matrix) % 2), (0, 0))).reshape(-1, 2, matrix.shape[1] // _TILE, _TILE)
+    return pairs.transpose(2, 0, 3, 1), steps
+
+
+def _bands(matrix: Array) -> Array:
+    """[tiles, 2]: the first row that is not zero in a tile, and how many rows it takes to cover the others."""
+    used = matrix.reshape(len(matrix), -1, _TILE).any(2)
+    start, stop = used.argmax(0), len(matrix) - used[::-1].argmax(0)
+    return np.stack([start, (stop - start) * used.any(0)], 1).astype(np.int16)
+
+
+def rows(function: Function, node: Node, argument: Arguments) -> View:
+    (x, x_row), out = function.rows(argument(0), node.args[0].shape), function.temporary(node.shape)
+    count, length = x.places.shape
+    function.run([_start(out), _start(x)], lambda y, x: f"rows_{node.detail}({y}, {x}, {x_row}, {count}, {length});")
+    return out
+
+
+def half_bin_dft(function: Function, node: Node, argument: Arguments) -> View:
+    (x, x_row), out = function.rows(argument(0), node.shape), function.temporary(node.shape)
+    (count, length), inverse = x.places.shape, int(node.detail)
+    bins, flat = _fft_length(length // 2), View(out.buffer, out.places.reshape(count, length))
+    for group in np.array_split(np.arange(count), max(count // _FFT_ROWS, 1)):
+        work = function.temporary((4 * (bins * len(group) + VECTOR_FLOATS),))
+        text = f"half_bin_dft({{}}, {length}, {{}}, {x_row}, {len(group)}, {bins}, {inverse}, {{}});"
+        function.run([flat[group[0], 0], x[group[0], 0], work[0]], text.format)
+    return out
+
+
+def long_fft(function: Function, node: Node, argument: Arguments) -> View:
+    length = _fft_length(node.shape[-1])
+    height = next(factor for factor in range(isqrt(length), 0, -1) if length % factor == 0)
+    data = function.temporary((*node.shape[1:-1], 2, length + VECTOR_FLOATS))
+    for part, given in enumerate(node.args):
+        if known := given.shape[-1]:
+            function.assign(data[..., part, :known], argument(part))
+        function.assign(data[..., part, known:], 0.0)
+    work = function.temporary((2 * (length + length // height) + 3 * VECTOR_FLOATS,))
+    function.run([data[..., 0, 0], work[0]], lambda x, work: f"long_fft({x}, {height}, {length // height}, {work});")
+    return View(data.buffer, np.moveaxis(data.places, -2, 0)[..., :length])
+
+
+def _fft_length(length: int) -> int:
+    if _FFT_PRIMES ** length.bit_length() % length:
+        raise ModelError(f"C has no FFT of {length} points: no prime factor may be above 7")
+    return length
+
+
+def polyphase(function: Function, node: Node, argument: Arguments) -> View:
+    (matrix, block_in), (batch, given), length = node.detail, node.args[0].shape, node.shape[1]
+    hop, phases = (size // gcd(block_in, matrix.shape[1]) for size in (block_in, matrix.shape[1]))
+    starts, phase_order = np.divmod(np.arange(phases) * hop, phases)
+    row, column = np.nonzero(matrix[:, :phases])
+    skipped = int((row - starts[column]).min())
+    tap = row - starts[column] - skipped
+    taps, step = whole_vectors(int(tap.max()) + 1), np.abs(matrix).max() / _INT16_MAX
+    filters = np.zeros((phases, taps), np.int16)
+    filters[phase_order[column], tap] = np.rint(matrix[row, column] / step)
+
+    # The filters are padded with zeros, but what those meet must still be finite.
+    x, out = function.temporary((batch, given + VECTOR_FLOATS)), function.temporary(node.shape)
+    function.assign(x[:, :given], argument(0))
+    function.assign(x[:, given:], 0.0)
+    details = f"{function.tables.name_of(filters)}, {taps}, {phases}, {hop}, {literal(step)}"
+    function.run([out[:, 0], x[:, skipped]], lambda y, x: f"polyphase({y}, {length}, {x}, {details});")
+    return out
+
+
+def linear_prediction(function: Function, node: Node, argument: Arguments) -> View:
+    shape = node.args[0].shape
+    x, out = function.contiguous(argument(0), shape), function.temporary(node.shape)
+    details = f"{prod(shape)}, {PREDICTION_RIDGE}, {PREDICTION_FLOOR}"
+    function.run([_start(out), _start(x)], lambda y, x: f"linear_prediction({y}, {node.shape[1]}, {x}, {details});")
+    return out
+
+
+def _start(view: View) -> View:
+    return view[(0,) * view.places.ndim]
+
+
+KERNELS = {kernel.__name__: kernel for kernel in (matmul, rows, half_bin_dft, long_fft, polyphase, linear_prediction)}

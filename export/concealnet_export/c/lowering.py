@@ -1,0 +1,150 @@
+"""Turns traced functions into C. Element-wise work is put off, and fused into the loop that needs its result."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from math import prod
+
+import numpy as np
+
+from concealnet.nn.cell import Shape
+from concealnet.nn.ops import Array
+
+from .expressions import Apply, Buffer, Expression, View, loop_nest, rearranged, views_in, whole
+from .function import Function
+from .kernels import KERNELS
+from .tables import Tables
+from .tracing import Node, shape_of
+
+
+class Module:
+    """The generated functions of one model, each a `Routine` of source/platform.h."""
+
+    def __init__(self, prefix: str) -> None:
+        self.tables = Tables(prefix)
+        self.sources: list[str] = []
+        self.scratch_floats: dict[str, int] = {}
+
+    def add(self, name: str, function: Callable[..., Sequence[Array]], inputs: Mapping[str, Shape]) -> list[Shape]:
+        """Compiles `function` for inputs of these shapes, and returns its outputs' shapes.
+
+        A caller may give one array as both an input and an output.
+        """
+        given = [Node("input", (), shape, f"in_{tensor}") for tensor, shape in inputs.items()]
+        outputs = list(function(*given))
+        source, self.scratch_floats[name] = _Lowering(self, given, outputs).text(name)
+        self.sources.append(source)
+        return [shape_of(output) for output in outputs]
+
+
+class _Lowering:
+    def __init__(self, module: Module, inputs: Sequence[Node], outputs: Sequence[Array]) -> None:
+        self._module, self._function = module, Function(module.tables)
+        self._parameters = [Buffer(node.detail, prod(node.shape)) for node in inputs]
+        self._values: dict[Node, Expression] = {
+            node: whole(buffer, node.shape) for node, buffer in zip(inputs, self._parameters, strict=True)
+        }
+        self._results: dict[Node, list[View]] = {}
+        users = _users(outputs)
+        for node in sorted(users.keys() - self._values.keys(), key=lambda node: node.serial):
+            value = self._lowered(node)
+            shared = isinstance(value, Apply) and users[node] > 1
+            self._values[node] = self._function.copied(value, node.shape) if shared else value
+        self._write(outputs)
+
+    def text(self, name: str) -> tuple[str, int]:
+        return self._function.text(name, self._parameters)
+
+    def _write(self, outputs: Sequence[Array]) -> None:
+        """An output that is made of inputs is finished before any is written, as it may lie on one of them."""
+        ready = []
+        for output in outputs:
+            value = self._value(output)
+            in_scratch = isinstance(value, View) and value.buffer and value.buffer.in_scratch
+            ready.append(value if in_scratch else self._function.copied(value, output.shape))
+        for index, (output, value) in enumerate(zip(outputs, ready, strict=True)):
+            self._parameters.append(Buffer(f"out{index}", prod(output.shape)))
+            self._function.assign(whole(self._parameters[-1], output.shape), value)
+
+    def _value(self, x: Array) -> Expression:
+        if not prod(shape_of(x)):
+            return 0.0
+        return self._values[x] if isinstance(x, Node) else self._function.constant(x)
+
+    def _lowered(self, node: Node) -> Expression:
+        function, args = self._function, node.args
+        match node.op:
+            case "view":
+                return self._rearranged(args[0], node.detail, prod(node.shape))
+            case "elementwise":
+                return self._applied(node.detail, args, node.shape)
+            case "take":
+                rows = args[0]
+                table = function.contiguous(self._value(rows), rows.shape) if isinstance(rows, Node) else None
+                return self._applied("take", args[1:], node.shape, table or function.table(rows))
+            case "concat":
+                out, start = function.temporary(node.shape), 0
+                for part in args:
+                    function.assign(out[..., start : (start := start + part.shape[-1])], self._value(part))
+                return out
+            case "call":
+                self._call(node)
+                return 0.0
+            case "result":
+                return self._results[args[0]][int(node.detail)]
+        return KERNELS[node.op](function, node, lambda index: self._value(args[index]))
+
+    def _rearranged(self, x: Array, rearrange: Callable[[Array], Array], size: int) -> Expression:
+        """`x` is computed first if its elements would be computed many times over, or could not be read in vectors."""
+        value, shape = self._value(x), shape_of(x)
+        if isinstance(value, float) or not size:
+            return value if size else 0.0
+        moved = rearranged(value, rearrange)
+        loops = loop_nest(views_in(moved)) if views_in(moved) else []
+        strided = bool(loops and any(abs(stride) > 1 for stride in loops[0].strides))
+        if loops is None or (isinstance(value, Apply) and size > 1 and (size > prod(shape) or strided)):
+            moved = rearranged(self._function.copied(value, shape), rearrange)
+        if isinstance(moved, View) and (loop_nest([moved]) is None or _is_transposed(moved)):
+            return self._function.copied(moved, moved.places.shape)
+        return moved
+
+    def _applied(self, op: str, args: Sequence[Array], shape: Shape, table: View | None = None) -> Expression:
+        spread = partial(np.broadcast_to, shape=shape)
+        made = Apply(op, tuple(self._rearranged(arg, spread, prod(shape)) for arg in args), table)
+        if not views_in(made) or loop_nest(views_in(made)) is not None:
+            return made
+        return Apply(op, tuple(self._function.contiguous(arg, shape) for arg in made.args), table)
+
+    def _call(self, node: Node) -> None:
+        """A function that the module does not hold is the user's own, and takes no scratch."""
+        function, (name, output_shapes) = self._function, node.detail
+        tensors = [function.contiguous(self._value(arg), arg.shape) for arg in node.args]
+        self._results[node] = [function.temporary(shape) for shape in output_shapes]
+        tensors += self._results[node]
+        slots = ", ".join(["(float *)({})"] * len(tensors))
+        if name in self._module.scratch_floats:
+            tensors.insert(0, function.temporary((max(self._module.scratch_floats[name], 1),)))
+            text = f"RUN({name}, {{}}, {slots});"
+        else:
+            text = f"{name}((float *const[]){{{{{slots}}}}});"
+        function.run([view[(0,) * view.places.ndim] for view in tensors], text.format)
+
+
+def _is_transposed(view: View) -> bool:
+    return (
+        view.places.ndim > 1
+        and min(view.places.shape[-2:]) > 1
+        and view.stride(-2) == 1
+        and view.stride(-1) not in (0, 1)
+    )
+
+
+def _users(outputs: Sequence[Array]) -> Counter[Node]:
+    """Each node that the outputs depend on, and how many times it is used."""
+    users: Counter[Node] = Counter()
+    waiting = [output for output in outputs if isinstance(output, Node)]
+    while waiting:
+        users[node := waiting.pop()] += 1
+        if users[node] == 1:
+            waiting += {arg for arg in node.args if isinstance(arg, Node)}
+    return users

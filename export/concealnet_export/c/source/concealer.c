@@ -1,0 +1,260 @@
+/* One call's state, as in concealnet.plc.stream without look-ahead: passes received audio through, and fills gaps. */
+#include "concealer.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "concealnet.h"
+
+enum { CHUNK_SAMPLES = 512 }; /* Longer calls are cut up, so that the buffer stays small. */
+#define INT16_SCALE 32768.0f
+
+struct ConcealNet {
+    Engine engine;
+    void *allocated;
+    float *buffer; /* what was played last, up to `written` */
+    int written;
+
+    int gap_samples; /* concealed so far in the open gap, up to INT32_MAX; 0 if there is none */
+    float *past;     /* the history at its start */
+    Extrapolation forward, other;
+    float *future, *work;
+
+    float *tail; /* how the concealment would have gone on, of which the last `tail_left` are yet to be faded from */
+    int tail_left;
+#if !HAS_ONSET
+    Predictor predictor; /* follows the stream, at the model's rate only */
+    int frame_offset;    /* of the next sample to be played */
+#endif
+};
+
+/* The caller's audio, of either type. */
+typedef struct {
+    int16_t *pcm;
+    float *floats;
+} Samples;
+
+static void copy(float *to, const float *from, int n) { memmove(to, from, n * sizeof *to); }
+
+/* In runs of 8, which compilers turn into vectors without being asked. */
+#define EACH_SAMPLE(i, n, statement)                                                                                   \
+    do {                                                                                                               \
+        int whole_ = (n) & ~7;                                                                                         \
+        for (int i = 0; i < whole_; i++) statement;                                                                    \
+        for (int i = whole_; i < (n); i++) statement;                                                                  \
+    } while (0)
+
+static void read_samples(float *restrict to, Samples from, int start, int n) {
+    if (from.pcm) {
+        const int16_t *pcm = from.pcm + start;
+        EACH_SAMPLE(i, n, to[i] = pcm[i]);
+    } else {
+        for (int i = 0; i < n; i++) to[i] = bounded(from.floats[start + i]) * INT16_SCALE;
+    }
+}
+
+/* Adding 1.5 * 2^23 rounds to the nearest even integer, and leaves that in the low bits. */
+static int16_t rounded(float x) {
+    union {
+        float value;
+        int32_t bits;
+    } sum = {x + 12582912.0f};
+    return (int16_t)sum.bits;
+}
+
+/* `from` is within int16's range. */
+static void write_samples(Samples to, int start, const float *restrict from, int n) {
+    if (to.pcm) {
+        int16_t *pcm = to.pcm + start;
+        EACH_SAMPLE(i, n, pcm[i] = rounded(from[i]));
+    } else {
+        float *floats = to.floats + start;
+        EACH_SAMPLE(i, n, floats[i] = from[i] * (1 / INT16_SCALE));
+    }
+}
+
+static float *history(ConcealNet *s) { return s->buffer + s->written - s->engine.rate->history; }
+
+/* Room for up to a chunk of new samples. */
+static float *append(ConcealNet *s, int n) {
+    int kept = s->engine.rate->history;
+    if (s->written + n > 2 * kept + CHUNK_SAMPLES) {
+        copy(s->buffer, history(s), kept);
+        s->written = kept;
+    }
+#if !HAS_ONSET
+    s->frame_offset = (s->frame_offset + n) % FRAME_SAMPLES;
+#endif
+    return s->buffer + (s->written += n) - n;
+}
+
+static Predictor *predictor_of(ConcealNet *s) {
+#if !HAS_ONSET
+    if (s->engine.rate->hertz == MODEL_RATE) return &s->predictor;
+#endif
+    (void)s;
+    return NULL;
+}
+
+/* Reads n samples of the extrapolation past the gap's end into `tail`. */
+static void close_gap(ConcealNet *s, int n) {
+    concealnet_extrapolation_read(&s->forward, &s->engine, s->tail, 1);
+#if !HAS_ONSET
+    s->predictor = s->forward.predictor; /* Having made that sample, it stands at the frame in which the gap ends. */
+    s->predictor.filled = s->frame_offset;
+#endif
+    concealnet_extrapolation_read(&s->forward, &s->engine, s->tail + 1, n - 1);
+    s->tail_left = s->engine.rate->overlap;
+    s->gap_samples = 0;
+}
+
+/* Returns how many samples it changed. */
+static int cross_fade(ConcealNet *s, float *received, int n) {
+    const Rate *rate = s->engine.rate;
+    int done = rate->overlap - s->tail_left;
+    n = least(n, s->tail_left);
+    memset(s->work, 0, rate->overlap * sizeof *s->work);
+    copy(s->work + done, received, n);
+    RUN(rate->cross_fade, s->engine.scratch, s->tail, s->work, s->work);
+    copy(received, s->work + done, n);
+    s->tail_left -= n;
+    return n;
+}
+
+static void process(ConcealNet *s, Samples audio, int n) {
+    if (s->gap_samples) close_gap(s, s->engine.rate->overlap);
+    for (int done = 0, count; done < n; done += count) {
+        float *received = append(s, count = least(n - done, CHUNK_SAMPLES));
+        read_samples(received, audio, done, count);
+#if !HAS_ONSET
+        if (predictor_of(s)) concealnet_predictor_update(&s->predictor, &s->engine, received, count, 0);
+#endif
+        if (s->tail_left) write_samples(audio, done, received, cross_fade(s, received, count));
+    }
+}
+
+static void extrapolate(ConcealNet *s, Samples out, int n) {
+    if (!s->gap_samples) {
+        copy(s->past, history(s), s->engine.rate->history);
+        concealnet_extrapolation_begin(&s->forward, &s->engine, s->past, predictor_of(s), 0);
+    }
+    s->gap_samples += least(n, INT32_MAX - s->gap_samples);
+    for (int done = 0, count; done < n; done += count) {
+        float *concealed = append(s, count = least(n - done, CHUNK_SAMPLES));
+        concealnet_extrapolation_read(&s->forward, &s->engine, concealed, count);
+        write_samples(out, done, concealed, count);
+    }
+}
+
+/* Revises the last samples of `out`, which end the gap, by the `known` samples in `future`. */
+static void merge(ConcealNet *s, Samples out, int n, int known) {
+    const Rate *rate = s->engine.rate;
+    int remaining = least(n, rate->merge_window);
+    float lengths[] = {(float)s->gap_samples, (float)remaining, (float)known};
+    float *end = s->buffer + s->written, *playing = end - rate->merge_window;
+    close_gap(s, rate->beyond);
+    for (int i = 0; i < rate->history; i++) s->work[i] = s->future[rate->history - 1 - i];
+    concealnet_extrapolation_begin(&s->other, &s->engine, s->work, NULL, 1);
+    concealnet_extrapolation_read(&s->other, &s->engine, s->work, rate->merge_window);
+    RUN(rate->merge, s->engine.scratch, playing, s->tail, s->work, s->future, lengths, s->work);
+    copy(end - remaining, s->work + rate->merge_window - remaining, remaining);
+    write_samples(out, n - remaining, end - remaining, remaining);
+    s->tail_left = 0;
+}
+
+static void conceal(ConcealNet *s, Samples out, int n, Samples next, int next_n) {
+    const Rate *rate = s->engine.rate;
+    int known = (next.pcm || next.floats) && next_n > 0 ? least(next_n, rate->history) : 0;
+    if (known) {
+        memset(s->future, 0, rate->history * sizeof *s->future);
+        read_samples(s->future, next, 0, known);
+    }
+    extrapolate(s, out, n);
+    if (known >= rate->least_future && n >= rate->least_gap) merge(s, out, n, known);
+    else if (known) close_gap(s, rate->overlap);
+}
+
+/* Scratch comes last, with room after it, because routines read a little past their tensors. */
+static void allocate(ConcealNet *s, const Rate *rate, Arena *arena) {
+    s->buffer = arena_floats(arena, 2 * rate->history + CHUNK_SAMPLES);
+    s->past = arena_floats(arena, rate->history);
+    s->future = arena_floats(arena, rate->history);
+    s->work = arena_floats(arena, rate->history);
+    s->tail = arena_floats(arena, rate->beyond);
+    concealnet_extrapolation_allocate(&s->forward, rate, arena);
+    concealnet_extrapolation_allocate(&s->other, rate, arena);
+    s->engine.scratch = arena_floats(arena, rate->scratch + 16);
+}
+
+static const Rate *rate_in(const Routines *routines, int sample_rate) {
+    for (int i = 0; i < RATES; i++)
+        if (routines->rates[i].hertz == sample_rate) return routines->rates + i;
+    return NULL;
+}
+
+size_t concealnet_size(int sample_rate) {
+    const Rate *rate = rate_in(&concealnet_routines_base, sample_rate);
+    Arena arena = {NULL, 0};
+    if (!rate) return 0;
+    arena_take(&arena, sizeof(ConcealNet));
+    allocate(&(ConcealNet){0}, rate, &arena);
+    return arena.used + ARENA_ALIGNMENT;
+}
+
+ConcealNet *concealnet_init(void *memory, size_t size, int sample_rate) {
+    size_t needed = concealnet_size(sample_rate);
+    if (!memory || !needed || size < needed) return NULL;
+    Arena arena = arena_in(memset(memory, 0, needed));
+    ConcealNet *s = arena_take(&arena, sizeof *s);
+    s->engine.routines = FASTEST(concealnet_routines);
+    s->engine.rate = rate_in(s->engine.routines, sample_rate);
+    allocate(s, s->engine.rate, &arena);
+    concealnet_reset(s);
+    return s;
+}
+
+ConcealNet *concealnet_create(int sample_rate) {
+    size_t size = concealnet_size(sample_rate);
+    void *memory = size ? malloc(size) : NULL;
+    ConcealNet *s = concealnet_init(memory, size, sample_rate);
+    if (s) s->allocated = memory;
+    return s;
+}
+
+void concealnet_destroy(ConcealNet *s) {
+    if (s) free(s->allocated);
+}
+
+void concealnet_reset(ConcealNet *s) {
+    if (!s) return;
+    s->written = s->engine.rate->history;
+    memset(s->buffer, 0, s->written * sizeof *s->buffer);
+    s->gap_samples = s->tail_left = 0;
+#if !HAS_ONSET
+    memset(&s->predictor, 0, sizeof s->predictor);
+    s->frame_offset = 0;
+#endif
+}
+
+void concealnet_process(ConcealNet *s, int16_t *pcm, int n) {
+    if (s && pcm && n > 0) process(s, (Samples){pcm, NULL}, n);
+}
+
+void concealnet_process_float(ConcealNet *s, float *pcm, int n) {
+    if (s && pcm && n > 0) process(s, (Samples){NULL, pcm}, n);
+}
+
+void concealnet_conceal(ConcealNet *s, int16_t *out, int n, const int16_t *next, int next_n) {
+    if (s && out && n > 0) conceal(s, (Samples){out, NULL}, n, (Samples){(int16_t *)next, NULL}, next_n);
+}
+
+void concealnet_conceal_float(ConcealNet *s, float *out, int n, const float *next, int next_n) {
+    if (s && out && n > 0) conceal(s, (Samples){NULL, out}, n, (Samples){NULL, (float *)next}, next_n);
+}
+
+void concealnet_extrapolation(ConcealNet *s, float *out, int n) {
+    if (!s || !out || n <= 0) return;
+    concealnet_extrapolation_begin(&s->other, &s->engine, s->gap_samples ? s->past : history(s), predictor_of(s), 0);
+    concealnet_extrapolation_read(&s->other, &s->engine, out, n);
+    for (int i = 0; i < n; i++) out[i] *= 1 / INT16_SCALE;
+}

@@ -1,0 +1,76 @@
+/* What the concealer's scheduler and its generated routines share. Audio is floats on the int16 scale. */
+#ifndef CONCEALNET_CONCEALER_H
+#define CONCEALNET_CONCEALER_H
+
+#include "concealer_sizes.h"
+#include "platform.h"
+
+/* One sample rate. Lengths are in samples at that rate, apart from `low_block` and `margin`, which are at the model's. */
+typedef struct {
+    int hertz, history, overlap, scratch;
+    Routine *cross_fade; /* tail, received -> faded */
+
+    int block, low_block, margin;
+    Routine *to_model_rate;  /* history -> low history */
+    Routine *to_stream_rate; /* low block with margins -> block */
+    Routine *high_band;      /* history, low history -> noise, treble level */
+    Routine *add_high_band;  /* block, low block with margins, noise, treble level, gain -> block, gain */
+
+    int merge_window, beyond, least_gap, least_future;
+    Routine *merge; /* playing, beyond, backward, future, lengths -> playing */
+} Rate;
+
+typedef struct {
+#if HAS_ONSET
+    Routine *onset;  /* low history, backward -> predicted, state */
+    Routine *stride; /* state -> predicted, state */
+#else
+    Routine *step, *backward_step; /* frame, received, state -> predicted, state */
+#endif
+    Routine *limiter_ceiling; /* low history -> ceiling */
+    Routine *limit_and_fade;  /* frame, position, ceiling, gain -> frame, gain */
+    Rate rates[RATES];
+} Routines;
+
+extern INTERNAL const Routines concealnet_routines_base, concealnet_routines_avx2, concealnet_routines_avx512;
+
+/* What all parts of a stream use. */
+typedef struct {
+    const Routines *routines;
+    const Rate *rate;
+    float *scratch;
+} Engine;
+
+typedef struct {
+    float state[STATE_FLOATS], predicted[PREDICTED_SAMPLES];
+#if !HAS_ONSET
+    float frame[FRAME_SAMPLES], received[FRAME_SAMPLES]; /* Both are 0 where a sample is lost or yet to come. */
+    int filled;
+#endif
+} Predictor;
+
+/* Samples that were made and not yet read. */
+typedef struct {
+    float *next;
+    int left;
+} Unread;
+
+/* The audio that carries on from a history, computed only as far as it is read. */
+typedef struct {
+    Predictor predictor;
+    Unread predicted, limited, resampled;
+    float frame[FRAME_SAMPLES], ceiling, gain, treble_level, noise_gain;
+    int position, blocks, backward;
+    float *padded, *block, *noise; /* for other rates than the model's */
+} Extrapolation;
+
+INTERNAL void concealnet_extrapolation_allocate(Extrapolation *, const Rate *, Arena *);
+/* `predictor` is NULL, or has followed the stream up to here. */
+INTERNAL void concealnet_extrapolation_begin(Extrapolation *, const Engine *, float *history, const Predictor *predictor,
+                                             int backward);
+INTERNAL void concealnet_extrapolation_read(Extrapolation *, const Engine *, float *out, int n);
+#if !HAS_ONSET
+INTERNAL void concealnet_predictor_update(Predictor *, const Engine *, const float *received, int n, int backward);
+#endif
+
+#endif

@@ -1,0 +1,84 @@
+/* Which vector instructions a build holds. x86 has three sets, of which one is chosen when a stream is made. */
+#ifndef CONCEALNET_PLATFORM_H
+#define CONCEALNET_PLATFORM_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Define it as 8 to leave out AVX-512, as 4 to leave out AVX2 too, or as 1 for plain C. */
+#ifndef CONCEALNET_MAX_LANES
+#define CONCEALNET_MAX_LANES 16
+#endif
+
+#if CONCEALNET_MAX_LANES < 4 || !(defined(__clang__) || __GNUC__ >= 9) || defined(_MSC_VER)
+#define BASE_VECTORS "scalar"
+#elif defined(__SSE2__)
+#define BASE_VECTORS "sse2"
+#define HAS_SSE2 1
+/* gcc for Windows does not align its stack for wider vectors. */
+#if defined(__clang__) || !defined(_WIN32)
+#define HAS_AVX2 (CONCEALNET_MAX_LANES >= 8)
+#define HAS_AVX512 (CONCEALNET_MAX_LANES >= 16)
+#endif
+#elif defined(__ARM_NEON) && !defined(__ARM_BIG_ENDIAN)
+#define BASE_VECTORS "neon"
+#define HAS_NEON 1
+#elif defined(__wasm_simd128__)
+#define BASE_VECTORS "wasm-simd"
+#define HAS_WASM_SIMD 1
+#else
+#define BASE_VECTORS "scalar"
+#endif
+
+#if HAS_AVX512
+#define FASTEST(name) (concealnet_lanes() == 16 ? &name##_avx512 : concealnet_lanes() == 8 ? &name##_avx2 : &name##_base)
+#elif HAS_AVX2
+#define FASTEST(name) (concealnet_lanes() == 8 ? &name##_avx2 : &name##_base)
+#else
+#define FASTEST(name) (&name##_base)
+#endif
+
+#if defined(__GNUC__) && !defined(_WIN32)
+#define INTERNAL __attribute__((visibility("hidden")))
+#else
+#define INTERNAL
+#endif
+#ifdef __GNUC__
+#define ALIGNED __attribute__((aligned(64)))
+#else
+#define ALIGNED
+#endif
+
+/* The widest of x86's extra vector sets that this processor has, in floats; or 0. */
+INTERNAL int concealnet_lanes(void);
+
+/* Generated code: takes its inputs in order and then its outputs. It may read up to 16 floats past a tensor. */
+typedef void Routine(float *const *tensors, float *scratch);
+#define RUN(routine, scratch, ...) (routine)((float *const[]){__VA_ARGS__}, scratch)
+
+/* Hands out a stream's memory in aligned pieces. With no `start`, it only adds up their sizes. */
+typedef struct {
+    char *start;
+    size_t used;
+} Arena;
+enum { ARENA_ALIGNMENT = 64 };
+
+static inline Arena arena_in(void *memory) {
+    Arena arena = {(char *)memory + (0 - (uintptr_t)memory) % ARENA_ALIGNMENT, 0};
+    return arena;
+}
+
+static inline void *arena_take(Arena *arena, size_t bytes) {
+    void *piece = arena->start ? arena->start + arena->used : NULL;
+    arena->used += (bytes + ARENA_ALIGNMENT - 1) / ARENA_ALIGNMENT * ARENA_ALIGNMENT;
+    return piece;
+}
+
+static inline float *arena_floats(Arena *arena, int count) { return arena_take(arena, count * sizeof(float)); }
+
+static inline int least(int a, int b) { return a < b ? a : b; }
+
+/* A caller's float sample: NaN counts as silence, and nothing is louder than Python's streams take. */
+static inline float bounded(float x) { return x >= -4 && x <= 4 ? x : x > 4 ? 4.0f : x < -4 ? -4.0f : 0.0f; }
+
+#endif
