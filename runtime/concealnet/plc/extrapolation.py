@@ -8,7 +8,7 @@ from ..dsp.pcm import MODEL_RATE, Floats
 from ..dsp.resampling import resampler
 from ..nn.cell import FRAME_SAMPLES
 from ..nn.ops import NUMPY
-from .arithmetic.levels import FULL_SCALE, limited, limiter_ceiling
+from .arithmetic.levels import FULL_SCALE, clipped, limited, limiter_ceiling
 from .arithmetic.rates import NOISE_BLOCKS, block_at_stream_rate, high_band, with_high_band
 from .predictors import Frames
 from .settings import StreamSettings
@@ -25,6 +25,10 @@ class Extrapolation:
         self._pieces = pieces
         self._samples = np.empty(most_samples, np.float32)
         self._ready = 0
+
+    def clip(self, ceiling: Floats) -> None:
+        """Holds all that is yet to be read within +-`ceiling`."""
+        self._pieces = (clipped(NUMPY, piece, ceiling) for piece in self._pieces)
 
     def read(self, start: int, stop: int) -> Floats:
         """A view, not to be changed."""

@@ -56,14 +56,16 @@ class Gap:
             return
         self._future_used = len(future)
         if schedule is synthesizer.whole_gap_schedule:
-            self._revised = synthesizer.whole_gap(played, future, self.end - position, position - self.start)
+            rest = synthesizer.whole_gap(played, future, self.end - position, position - self.start)
+            self._revised = synthesizer.without_overshoot(rest, self.past, future)
             return
         length, window, remaining = self.end - self.start, schedule.merge_window, self.end - position
         ahead = self.forward.read(max(length - window, 0), length + synthesizer.merge_samples - window)
         from_past = np.concatenate([self.past, ahead])[-synthesizer.merge_samples :]
         if self._revised is None:
             self._revised = from_past[:window].copy()
-        self._revised[-remaining:] = synthesizer.both_sides(self._revised, from_past, future, length, remaining)
+        rest = synthesizer.both_sides(self._revised, from_past, future, length, remaining)
+        self._revised[-remaining:] = synthesizer.without_overshoot(rest, self.past, future)
 
     def read(self, start: int, stop: int) -> Floats:
         if self._revised is None:

@@ -7,7 +7,7 @@ from ..dsp.resampling import resampler
 from ..nn.backends import Engine
 from ..nn.ops import NUMPY
 from .arithmetic.interpolation import Sides, eased_in, sides_at_model_rate, spliced
-from .arithmetic.levels import peak_ceiling, peak_limited
+from .arithmetic.levels import saturated
 from .arithmetic.rates import NOISE_BLOCKS, block_at_stream_rate, high_band, with_high_band
 from .cells.interpolator.edges import edge_errors, joined
 from .cells.interpolator.stft import HOP
@@ -24,8 +24,8 @@ def interpolated(engine: Engine, past: Floats, future: Floats, lengths: tuple[in
         gap = low[:, HOP : HOP + samples]
     else:
         gap = _at_stream_rate(low, sides, (past, future[:, ::-1]), samples, rate)
-    limited: Floats = peak_limited(NUMPY, gap, peak_ceiling(NUMPY, NUMPY.concat([past, future])))
-    return limited[0]
+    audio: Floats = saturated(NUMPY, gap)[0]
+    return audio
 
 
 def _at_model_rate(engine: Engine, sides: Sides, lengths: Floats) -> Floats:

@@ -66,6 +66,7 @@ class StreamSettings:
     fade_start_samples: int = 1600
     fade_end_samples: int = 6400
     level_update: float = 0.25  # the newest frame's share in the running level of a cell without an onset entry
+    max_overshoot: float | None = None  # a concealment's highest peak, as a multiple of that of the audio around it
 
     def __post_init__(self) -> None:
         if not all(isinstance(value, int) for name, value in asdict(self).items() if name.endswith("_samples")):
@@ -76,6 +77,8 @@ class StreamSettings:
             raise ValueError("the fade must start before it ends, and end within 480 ms")
         if not 0 < self.level_update <= 1:
             raise ValueError("level_update must lie above 0, up to 1")
+        if self.max_overshoot is not None and not self.max_overshoot >= 1:
+            raise ValueError("max_overshoot must be at least 1")
 
     @cached_property
     def fade(self) -> Floats:

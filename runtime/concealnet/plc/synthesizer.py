@@ -7,6 +7,7 @@ from ..dsp.resampling import resampler
 from ..nn.backends import Engine
 from ..nn.ops import NUMPY
 from .arithmetic.joins import blended, merge_input, merged
+from .arithmetic.levels import clipped, peak_ceiling
 from .arithmetic.rates import history_at_model_rate
 from .extrapolation import Extrapolation, at_stream_rate, limited_and_faded
 from .interpolation import MAX_GAP_SAMPLES, MIN_GAP_SAMPLES, interpolated
@@ -62,10 +63,19 @@ class Synthesizer:
             frames = predictor.frames()
         else:
             frames = frames_after(self._engine, low_history, settings.level_update, backward)
-        low = limited_and_faded(frames, low_history, settings)
-        if not self._resampled:
-            return low
-        return at_stream_rate(low, low_history, history, self._sample_rate, settings.fade_end_samples)
+        audio = limited_and_faded(frames, low_history, settings)
+        if self._resampled:
+            audio = at_stream_rate(audio, low_history, history, self._sample_rate, settings.fade_end_samples)
+        if settings.max_overshoot:
+            audio.clip(peak_ceiling(NUMPY, history, settings.max_overshoot))
+        return audio
+
+    def without_overshoot(self, audio: Floats, past: Floats, future: Floats) -> Floats:
+        if not self._settings.max_overshoot:
+            return audio
+        ceiling = peak_ceiling(NUMPY, np.concatenate([past, future]), self._settings.max_overshoot)
+        held: Floats = clipped(NUMPY, audio, ceiling)
+        return held
 
     def whole_gap(self, past: Floats, future: Floats, length: int, concealed_before: int) -> Floats:
         """The `length` samples between `past` and `future`. The past's last `concealed_before` were made up."""

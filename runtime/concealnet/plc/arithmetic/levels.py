@@ -11,7 +11,6 @@ from ...nn.ops import Array, Ops
 from ..settings import SILENT_LEVEL
 
 FULL_SCALE = INT16_SCALE - 1
-_MAX_OVERSHOOT = np.float32(1.15)  # against the peak of the real audio around a gap
 _LIMITER_ATTACK_SAMPLES = 16
 _LIMITER_RAMP = np.minimum(np.arange(1, FRAME_SAMPLES + 1, dtype=np.float32) / _LIMITER_ATTACK_SAMPLES, 1)
 
@@ -55,13 +54,13 @@ def saturated(ops: Ops, audio: Array) -> Array:
     return ops.maximum(ops.minimum(audio, np.float32(FULL_SCALE)), np.float32(-INT16_SCALE))
 
 
-def peak_ceiling(ops: Ops, real: Array) -> Array:
+def peak_ceiling(ops: Ops, real: Array, max_overshoot: float) -> Array:
     """[batch, 1]: how high a concealment may peak next to the `real` audio."""
-    return ops.sqrt(ops.max(real * real)) * _MAX_OVERSHOOT
+    return ops.sqrt(ops.max(real * real)) * max_overshoot
 
 
-def peak_limited(ops: Ops, audio: Array, ceiling: Array) -> Array:
-    return saturated(ops, ops.maximum(ops.minimum(audio, ceiling), 0 - ceiling))
+def clipped(ops: Ops, audio: Array, ceiling: Array) -> Array:
+    return ops.maximum(ops.minimum(audio, ceiling), 0 - ceiling)
 
 
 def limiter_ceiling(ops: Ops, history: Array) -> Array:
