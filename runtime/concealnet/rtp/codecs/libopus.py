@@ -37,8 +37,9 @@ _ARGUMENTS = {  # Each returns an int. The two `ctl` take one variadic argument 
 
 
 @cache
-def load_library(path: Path | None = None) -> ctypes.CDLL:
-    library = ctypes.CDLL(str(path.absolute()) if path else _find_library())
+def load_library(name: Path | str | None = None) -> ctypes.CDLL:
+    """`name` picks another build, such as one that has deep PLC."""
+    library = ctypes.CDLL(str(name.absolute()) if isinstance(name, Path) else name or _find_library())
     for function, arguments in _ARGUMENTS.items():
         getattr(library, function).argtypes = arguments
     library.opus_get_version_string.restype = c_char_p
@@ -75,8 +76,9 @@ class Encoder:
         dtx: bool = False,
         channels: int = 1,
         application: int = APPLICATION_VOIP,
+        library: Path | str | None = None,
     ) -> None:
-        self._library, self._channels = load_library(), channels
+        self._library, self._channels = load_library(library), channels
         self._state = ctypes.create_string_buffer(self._library.opus_encoder_get_size(channels))
         self._payload = ctypes.create_string_buffer(_MAX_PAYLOAD_BYTES)
         _checked(self._library.opus_encoder_init(self._state, sample_rate, channels, application))
@@ -101,9 +103,7 @@ class Encoder:
 
 
 class Decoder:
-    """`library` names another build, such as one that has deep PLC."""
-
-    def __init__(self, sample_rate: int, channels: int = 1, library: Path | None = None) -> None:
+    def __init__(self, sample_rate: int, channels: int = 1, library: Path | str | None = None) -> None:
         self._library, self._channels = load_library(library), channels
         self._state = ctypes.create_string_buffer(self._library.opus_decoder_get_size(channels))
         _checked(self._library.opus_decoder_init(self._state, sample_rate, channels))

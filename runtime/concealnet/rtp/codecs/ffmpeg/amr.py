@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ....dsp.pcm import Pcm
-from ..codec import Codec, StatefulDecoder
+from ..codec import Codec
 from .pyav import FfmpegDecoder, require_pyav
 
 _FRAMES_A_SECOND = 50
@@ -55,8 +55,8 @@ def _codec(variant: _Variant) -> Codec:
 
 
 def _frames(variant: _Variant, payload: bytes) -> list[_Frame]:
-    """Only one packing accounts for a payload's length, so no SDP is needed. Empty if neither does."""
-    return _unpacked(variant, payload, 8) or _unpacked(variant, payload, 1)
+    """Only one packing accounts for a payload's length, so no SDP is needed. Empty if bad or damaged."""
+    return _unpacked(variant, payload, 1) or _unpacked(variant, payload, 8)
 
 
 def _unpacked(variant: _Variant, payload: bytes, alignment_bits: int) -> list[_Frame]:
@@ -75,22 +75,23 @@ def _unpacked(variant: _Variant, payload: bytes, alignment_bits: int) -> list[_F
     frames = []
     for entry in entries:
         frame_type = entry >> 1 & 15
-        if (bits := variant.bits(frame_type)) is None:
+        is_speech, is_intact = frame_type < len(variant.speech_bits), entry & 1
+        if (bits := variant.bits(frame_type)) is None or (is_speech and not is_intact):
             return []
         data = (take(bits) << -bits % 8).to_bytes(-(-bits // 8))
-        frames.append(_Frame(frame_type < len(variant.speech_bits), bytes([(entry & 31) << 2]) + data))
+        frames.append(_Frame(is_speech, bytes([(entry & 31) << 2]) + data))
     return frames if 0 <= left < 8 else []
 
 
-class _AmrDecoder(StatefulDecoder):
+class _AmrDecoder(FfmpegDecoder):
     """Pauses are silent: FFmpeg makes no comfort noise."""
 
     def __init__(self, variant: _Variant) -> None:
+        super().__init__(variant.decoder_name, variant.sample_rate)
         self._variant = variant
-        self._decode = FfmpegDecoder(variant.decoder_name, variant.sample_rate)
         self._silence = np.zeros(variant.sample_rate // _FRAMES_A_SECOND, np.int16)
 
     def __call__(self, payload: bytes) -> Pcm:
-        frames = _frames(self._variant, payload)
+        frames, decode = _frames(self._variant, payload), super().__call__
         self.is_paused = not frames[-1].is_speech
-        return np.concatenate([self._decode(frame.stored) if frame.is_speech else self._silence for frame in frames])
+        return np.concatenate([decode(frame.stored) if frame.is_speech else self._silence for frame in frames])

@@ -7,6 +7,9 @@ import numpy as np
 
 from ....dsp.pcm import Pcm, store_as_pcm
 from ....errors import MissingExtraError
+from ..codec import StatefulDecoder
+
+_SETTLING_MS = 4  # after a gap, for a decoder whose state cannot be put right
 
 
 def require_pyav(needed_by: str) -> None:
@@ -23,10 +26,11 @@ def _context(name: str, mode: Any, sample_rate: int) -> Any:
     return context
 
 
-class FfmpegDecoder:
+class FfmpegDecoder(StatefulDecoder):
     def __init__(self, name: str, sample_rate: int, bitrate: int = 0) -> None:
         from av import Packet
 
+        self.settling_samples = sample_rate * _SETTLING_MS // 1000
         self._packet = Packet
         self._context = _context(name, "r", sample_rate)
         self._context.bit_rate = bitrate

@@ -10,9 +10,9 @@ from .pyav import FfmpegDecoder, require_pyav
 
 _SAMPLE_RATE = 8000
 _G729_BYTES, _G729_SAMPLES, _G729_SID_BYTES = 10, 80, 2
-_MAX_ERASED_FRAMES = 12
 _GSM_BYTES, _GSM_SAMPLES = 33, 160
 _ILBC_FRAMES = {50: 240, 38: 160}  # bytes: samples
+_ILBC_PRIMING_FRAMES = 8  # FFmpeg starts from an unstable filter, which rings at full scale.
 
 
 def g729() -> Codec:
@@ -41,20 +41,20 @@ def _g729_samples(payload: bytes) -> int:
     return (frames + bool(rest)) * _G729_SAMPLES if rest in (0, _G729_SID_BYTES) else 0
 
 
-class _G729Decoder(StatefulDecoder):
+class _G729Decoder(FfmpegDecoder):
     def __init__(self) -> None:
-        self._decode = FfmpegDecoder("g729", _SAMPLE_RATE)
+        super().__init__("g729", _SAMPLE_RATE)
 
     def __call__(self, payload: bytes) -> Pcm:
         self.is_paused = len(payload) % _G729_BYTES == _G729_SID_BYTES
         if not self.is_paused:
-            return self._decode(payload)
+            return super().__call__(payload)
         speech, silence = payload[:-_G729_SID_BYTES], np.zeros(_G729_SAMPLES, np.int16)
-        return np.concatenate([self._decode(speech), silence]) if speech else silence
+        return np.concatenate([super().__call__(speech), silence]) if speech else silence
 
     def resync(self, estimate: Pcm, lost: int, next_payload: bytes) -> None:
-        """A frame of zeros is an erased one, over which the decoder keeps its pitch pulses in step."""
-        self._decode(bytes(_G729_BYTES * min(max(lost // _G729_SAMPLES, 1), _MAX_ERASED_FRAMES)))
+        """With no encoder for the estimate, the next payload stands in: it primes the gain and spectrum predictors."""
+        self(next_payload)
 
 
 def _ilbc_frame_bytes(payload: bytes) -> int:
@@ -68,11 +68,12 @@ def _ilbc_samples(payload: bytes) -> int:
 
 class _IlbcDecoder(StatefulDecoder):
     def __init__(self) -> None:
-        self._decoders = {
-            size: FfmpegDecoder("ilbc", _SAMPLE_RATE, bitrate=8 * size * _SAMPLE_RATE // samples)
-            for size, samples in _ILBC_FRAMES.items()
-        }
+        self._decoders: dict[int, FfmpegDecoder] = {}
 
     def __call__(self, payload: bytes) -> Pcm:
         size = _ilbc_frame_bytes(payload)
+        if size not in self._decoders:
+            self._decoders[size] = FfmpegDecoder("ilbc", _SAMPLE_RATE, 8 * size * _SAMPLE_RATE // _ILBC_FRAMES[size])
+            for _ in range(_ILBC_PRIMING_FRAMES):
+                self._decoders[size](payload[:size])
         return np.concatenate([self._decoders[size](payload[at : at + size]) for at in range(0, len(payload), size)])

@@ -1,0 +1,144 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from concealnet import InputError, MissingExtraError
+from concealnet.rtp import Receiver
+from concealnet.rtp.codecs import ConcealingDecoder, libopus, opus
+from concealnet.rtp.codecs.libopus import MODE_CELT, MODE_HYBRID, MODE_SILK
+from concealnet.rtp.codecs.opus_codec import OpusDecoder, configuration, has_fec
+from rtp_calls import rtp, speech
+from speech_coders import frames, opus_payloads, snr_after_gaps_db, snr_db
+
+LOST = range(10, 190, 9)
+MODES = {"silk": (16000, MODE_SILK), "hybrid": (48000, MODE_HYBRID), "celt": (48000, MODE_CELT)}
+
+
+def plain_decode(payloads, rate, channels=1):
+    decoder = libopus.Decoder(rate, channels)
+    return np.concatenate([decoder.decode(payload) for payload in payloads])
+
+
+def median_snr_db(reference, audio, size, indices):
+    reference, audio = frames(reference, size), frames(audio, size)
+    return np.median([snr_db(reference[index], audio[index]) for index in indices])
+
+
+@pytest.mark.parametrize("packet_ms", [2.5, 10, 20, 40, 60, 120])
+@pytest.mark.parametrize("name", MODES)
+def test_every_mode_and_packet_length_keeps_its_time(receive, name, packet_ms):
+    rate, mode = MODES[name]
+    payloads, size = opus_payloads(speech(1.2, rate), rate, packet_ms, mode), int(rate * packet_ms) // 1000
+    whole = plain_decode(payloads, rate)
+    assert np.array_equal(receive(opus(rate), payloads)[0], whole)
+    audio, synthesized = receive(opus(rate), payloads, {4, 6, 7})
+    assert np.flatnonzero(synthesized[::size]).tolist() == [4, 6, 7]
+    assert len(audio) == len(whole)
+    assert snr_db(whole[-size:], audio[-size:]) > 10
+
+
+@pytest.mark.parametrize("name", MODES)
+def test_takes_up_the_state_that_a_true_estimate_leads_to(name):
+    rate, mode = MODES[name]
+    stale, mended = snr_after_gaps_db(opus(rate), opus_payloads(speech(4, rate), rate, mode=mode))
+    assert mended > stale + 5
+
+
+@pytest.mark.parametrize("name", MODES)
+def test_the_stand_in_packet_has_the_next_packets_mode_and_bandwidth(monkeypatch, name):
+    """The request that forces a mode is private to libopus, and could go without notice."""
+    rate, mode = MODES[name]
+    next_payload, decoded = opus_payloads(speech(0.2, rate), rate, mode=mode)[-1], []
+    decoder = OpusDecoder(48000, 1)
+    monkeypatch.setattr(OpusDecoder, "__call__", lambda _, payload: decoded.append(configuration(payload)))
+    decoder.resync(speech(1, 48000)[: decoder.resync_samples + decoder.lookahead_samples], 960, next_payload)
+    assert decoded == [configuration(next_payload)]
+    assert decoded[0].mode == mode
+
+
+@pytest.mark.parametrize(("rate", "packet_ms"), [(16000, 10), (16000, 20), (16000, 60), (48000, 20), (48000, 40)])
+def test_fec_brings_back_the_last_frame_of_a_gap(receive, rate, packet_ms):
+    payloads = opus_payloads(speech(4, rate), rate, packet_ms, fec=True, bitrate=40000)
+    size, frame = rate * packet_ms // 1000, configuration(payloads[20]).frame_ticks * rate // 48000
+    lost = [index for index in range(9, len(payloads) - 1, 9) if has_fec(payloads[index + 1])]
+    audio, synthesized = receive(opus(rate), payloads, lost)
+    assert len(lost) > 3
+    assert synthesized.sum() == len(lost) * (size - frame)
+    last_frames = (np.add(lost, 1) * size // frame) - 1
+    assert median_snr_db(plain_decode(payloads, rate), audio, frame, last_frames) > (5 if size == frame else 1)
+
+
+def test_packets_without_fec_are_not_taken_for_it():
+    for mode in (MODE_SILK, MODE_HYBRID, MODE_CELT):
+        assert not any(map(has_fec, opus_payloads(speech(2, 48000), 48000, mode=mode)))
+
+
+def test_a_sender_that_changes_mode_in_a_gap(receive):
+    encoder, payloads = libopus.Encoder(48000, 40000, fec=True), []
+    for index, frame in enumerate(frames(speech(3, 48000), 960)):
+        mode = [MODE_SILK, MODE_CELT, MODE_HYBRID, MODE_CELT, MODE_SILK][index // 30]
+        encoder.set(libopus.SET_FORCE_MODE, mode)
+        encoder.set(libopus.SET_BANDWIDTH, libopus.WIDEBAND if mode == MODE_SILK else libopus.FULLBAND)
+        payloads.append(encoder.encode(frame))
+    assert len({configuration(payload).mode for payload in payloads}) == 3
+    audio, whole = receive(opus(), payloads, {30, 59, 60, 91, 120})[0], plain_decode(payloads, 48000)
+    assert len(audio) == len(whole)
+    assert np.abs(audio).max() < 1.5 * np.abs(whole).max()
+    assert median_snr_db(whole, audio, 960, range(150)) > 30
+
+
+@pytest.mark.parametrize("mode", [MODE_SILK, MODE_CELT])
+def test_stereo_keeps_its_sides_through_a_gap_or_is_mixed_down(receive, mode):
+    talk = speech(2, 48000)
+    payloads = opus_payloads(np.stack([talk, talk // 8], axis=1), 48000, mode=mode, bitrate=64000)
+    audio, synthesized = receive(opus(channels=2), payloads, LOST, mono=False)
+    left, right = audio[synthesized].std(axis=0)
+    assert left > 4 * right > 0
+    mono = receive(opus(), payloads, LOST)[0]
+    assert snr_db(audio.mean(axis=1)[~synthesized], mono[~synthesized]) > 10
+
+
+@pytest.mark.parametrize("sends_dtx_packets", [True, False])
+def test_dtx_is_a_pause_with_the_rooms_noise(default, sends_dtx_packets):
+    room = np.random.default_rng(0).normal(0, 40, 48000).astype(np.int16)
+    payloads = opus_payloads(np.concatenate([speech(1, 16000), room, speech(1, 16000)]), 16000, dtx=True)
+    sent = [index for index, each in enumerate(payloads) if len(each) > 2 or len(payloads[index - 1]) > 2]
+    sent = [index for index in sent if sends_dtx_packets or len(payloads[index]) > 2]
+    decoder = ConcealingDecoder(default, opus(16000))
+    audio = np.concatenate([decoder.push(payloads[index], 960 * index, number) for number, index in enumerate(sent)])
+    unsent = np.delete(audio.reshape(-1, 320), sent, axis=0)
+    assert len(audio) == 320 * len(payloads)
+    assert len(unsent) > 30
+    assert 5 < unsent.std() < 80 if sends_dtx_packets else not unsent.any()
+
+
+def test_a_receiver_decodes_at_its_own_rate(default):
+    payloads, receiver = opus_payloads(speech(1, 16000), 16000), Receiver(default, 16000, {111: opus()})
+    played = []
+    for index, payload in enumerate(payloads):
+        receiver.push(rtp(index, 960 * index, payload, 111))
+        played.append(receiver.pull(320))
+    assert plain_decode(payloads, 16000)[8000:9000].tobytes() in np.concatenate(played).tobytes()
+
+
+@pytest.mark.parametrize("arguments", [(44100,), (48000, 3)])
+def test_refuses_what_opus_cannot_give(arguments):
+    with pytest.raises(InputError, match="Opus decodes to"):
+        opus(*arguments)
+
+
+def test_falls_back_on_the_systems_libopus_and_names_what_is_missing(monkeypatch):
+    assert "av.libs" in libopus._find_library() or ".dylibs" in libopus._find_library()
+    monkeypatch.setattr(libopus, "find_spec", lambda _: None)
+    monkeypatch.setattr("ctypes.util.find_library", {"opus": "libopus.so.0"}.get)
+    assert libopus._find_library() == "libopus.so.0"
+    monkeypatch.setattr("ctypes.util.find_library", lambda _: None)
+    with pytest.raises(MissingExtraError, match="libopus0"):
+        libopus._find_library()
+
+
+def test_opus_does_not_import_pyav():
+    code = "import sys, concealnet.rtp.codecs as c; c.opus().new_decoder(); c.g722(); assert 'av' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], check=True)
