@@ -1,6 +1,6 @@
 """spandsp's concealer, which repeats the last pitch period. Asterisk and FreeSWITCH use it; it is tuned for 8 kHz."""
 
-from ctypes import c_int, c_void_p
+from ctypes import CDLL, c_int, c_void_p
 from functools import partial
 from pathlib import Path
 
@@ -8,9 +8,9 @@ import numpy as np
 
 from ..harness.call import Call, Playout, UnavailableError
 from ..harness.timing import cpu_times_us
-from .library import Signatures, open_library
+from .library import library_location
 
-_SIGNATURES: Signatures = {
+_SIGNATURES: dict[str, tuple[type, list[type]]] = {  # each function's result type and argument types
     "plc_init": (c_void_p, [c_void_p]),
     "plc_rx": (c_int, [c_void_p, c_void_p, c_int]),
     "plc_fillin": (c_int, [c_void_p, c_void_p, c_int]),
@@ -21,7 +21,10 @@ _MIN_FILL_SAMPLES = 32  # plc_fillin writes up to a quarter of a pitch period, h
 
 class Spandsp:
     def __init__(self, path: Path | None = None) -> None:
-        self._library = open_library("spandsp", path, _SIGNATURES)
+        self._library = CDLL(library_location("spandsp", path, "plc_fillin"))
+        for name, signature in _SIGNATURES.items():
+            function = getattr(self._library, name)
+            function.restype, function.argtypes = signature
 
     def __call__(self, call: Call) -> Playout:
         library = self._library
