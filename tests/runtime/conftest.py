@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import concealnet
+from backends import load_or_skip
 from concealnet.nn.backends import BACKENDS
 from concealnet_data.audio.reading import bundled_speech
 
@@ -24,7 +25,7 @@ def name(request):
 @pytest.fixture(scope="session", params=BACKENDS)
 def model(request, name):
     """Each shipped concealer on each backend."""
-    return concealnet.load(name, request.param)
+    return load_or_skip(name, request.param)
 
 
 @pytest.fixture(scope="session")

@@ -4,6 +4,7 @@ A view is an array of places in a buffer, so numpy does the slicing, reshaping a
 whatever regular pattern those places turn out to have.
 """
 
+import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from math import prod
@@ -62,6 +63,7 @@ class Statement:
     text: str
     buffers: frozenset[Buffer]
     overwrite: tuple[Buffer, frozenset[Buffer]] | None = None  # its target, and the sources that this could lie on
+    helper: str | None = None  # the source of a function that it calls
 
 
 @dataclass(frozen=True)
@@ -118,20 +120,44 @@ def assignment(target: View, expression: Expression) -> Statement | None:
         return None
     inner = loops[0] if loops else Loop(1, [1] * len(views))
     in_vectors = inner.count >= VECTOR_FLOATS and inner.strides[0] == 1
-    addresses = {view: _address(view, [loop.strides[i] for loop in loops]) for i, view in enumerate(views)}
-    strides = {view: stride if in_vectors else 0 for view, stride in zip(views, inner.strides, strict=True)}
-    value = _spelt(expression, addresses, strides)
+    tables = list(dict.fromkeys(part.table for part in _parts(expression) if isinstance(part, Apply) and part.table))
+    outer = loops[in_vectors:]
+    starts = [_address(view, [loop.strides[i] for loop in outer]) for i, view in enumerate(views)]
     if in_vectors:
-        text = f"{_headers(loops[1:], 1)}EACH_VECTOR(i0, {inner.count}) store({addresses[target]}, {value});"
+        name, helper = _vector_loop(expression, views, inner.strides, tables)
+        arguments = [str(inner.count), *starts, *map(_table_arguments, tables)]
+        text = f"{_headers(outer)}{name}({', '.join(arguments)});"
     else:
-        text = f"{_headers(loops)}*({addresses[target]}) = first({value});"
+        addresses = dict(zip(views, starts, strict=True)) | {table: _table_arguments(table) for table in tables}
+        value = _spelt(expression, addresses, dict.fromkeys(views, 0))
+        text, helper = f"{_headers(outer)}*({starts[0]}) = first({value});", None
 
-    tables = [part.table for part in _parts(expression) if isinstance(part, Apply) and part.table]
     overwrite = None
     if target.buffer and target.places.size == target.buffer.floats and inner.count % VECTOR_FLOATS == 0:
         moved = [view for view in views[1:] if not np.array_equal(view.places, target.places)]
         overwrite = target.buffer, _buffers(views[1:]) - _buffers([*moved, *tables])
-    return Statement(text, _buffers([*views, *tables]), overwrite)
+    return Statement(text, _buffers([*views, *tables]), overwrite, helper)
+
+
+def _vector_loop(
+    expression: Expression, views: Sequence[View], strides: Sequence[int], tables: Sequence[View]
+) -> tuple[str, str]:
+    """The name and source of a function for the innermost loop. Every loop of the same form shares it."""
+    parameters, addresses = ["int n", "float *out"], {}
+    for index, (view, stride) in enumerate(zip(views[1:], strides[1:], strict=True)):
+        parameters.append(f"const float *x{index}" if view.buffer else f"int x{index}")
+        addresses[view] = {0: f"x{index}", 1: f"x{index} + i"}.get(stride, f"x{index} + i * {stride}")
+    for index, table in enumerate(tables):
+        parameters.append(f"const float *rows{index}, int size{index}")
+        addresses[table] = f"rows{index}, size{index}"
+    value = _spelt(expression, addresses, dict(zip(views, strides, strict=True)))
+    rest = f"({', '.join(parameters)}) {{\n    EACH_VECTOR(i, n) store(out + i, {value});\n}}\n"
+    name = "loop_" + hashlib.sha256(rest.encode()).hexdigest()[:10]
+    return name, f"KERNEL void {name}{rest}"
+
+
+def _table_arguments(table: View) -> str:
+    return f"{_address(table)}, {table.places.size}"
 
 
 def literal(value: float) -> str:
@@ -149,8 +175,8 @@ def _buffers(views: Sequence[View]) -> frozenset[Buffer]:
     return frozenset(view.buffer for view in views if view.buffer)
 
 
-def _headers(loops: Sequence[Loop], innermost: int = 0) -> str:
-    numbered = list(enumerate(loops, innermost))[::-1]
+def _headers(loops: Sequence[Loop]) -> str:
+    numbered = list(enumerate(loops))[::-1]
     return "".join(f"for (int i{depth} = 0; i{depth} < {loop.count}; i{depth}++) " for depth, loop in numbered)
 
 
@@ -183,7 +209,7 @@ def _spelt(expression: Expression, addresses: dict[View, str], strides: dict[Vie
     spelt = [_spelt(arg, addresses, strides) for arg in args]
     if table := expression.table:
         function = "take_run" if _slope(args[0], strides) == 1 else "take"
-        return f"{function}({_address(table)}, {table.places.size}, {spelt[0]})"
+        return f"{function}({addresses[table]}, {spelt[0]})"
     return _SPELLINGS[expression.op].format(*spelt)
 
 

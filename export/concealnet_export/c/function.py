@@ -100,6 +100,10 @@ class Function:
         flat = expression.places.reshape(-1, shape[-1])
         return self.matrices(View(expression.buffer, flat), flat.shape)
 
+    @property
+    def helpers(self) -> list[str]:
+        return [statement.helper for statement in self._statements if statement.helper]
+
     def text(self, name: str, parameters: Sequence[Buffer]) -> tuple[str, int]:
         """The function's source, and how many floats of scratch it needs."""
         offsets, floats = scratch_offsets(self._statements)

@@ -32,28 +32,28 @@ class Module:
         """
         given = [Node("input", (), shape, f"in_{tensor}") for tensor, shape in inputs.items()]
         outputs = list(function(*given))
-        source, self.scratch_floats[name] = _Lowering(self, given, outputs).text(name)
-        self.sources.append(source)
+        lowering = _Lowering(self, given, outputs)
+        source, self.scratch_floats[name] = lowering.function.text(name, lowering.parameters)
+        self.sources += [
+            text for text in dict.fromkeys([*lowering.function.helpers, source]) if text not in self.sources
+        ]
         return [shape_of(output) for output in outputs]
 
 
 class _Lowering:
     def __init__(self, module: Module, inputs: Sequence[Node], outputs: Sequence[Array]) -> None:
-        self._module, self._function = module, Function(module.tables)
-        self._parameters = [Buffer(node.detail, prod(node.shape)) for node in inputs]
+        self._module, self.function = module, Function(module.tables)
+        self.parameters = [Buffer(node.detail, prod(node.shape)) for node in inputs]
         self._values: dict[Node, Expression] = {
-            node: whole(buffer, node.shape) for node, buffer in zip(inputs, self._parameters, strict=True)
+            node: whole(buffer, node.shape) for node, buffer in zip(inputs, self.parameters, strict=True)
         }
         self._results: dict[Node, list[View]] = {}
         users = _users(outputs)
         for node in sorted(users.keys() - self._values.keys(), key=lambda node: node.serial):
             value = self._lowered(node)
             shared = isinstance(value, Apply) and users[node] > 1
-            self._values[node] = self._function.copied(value, node.shape) if shared else value
+            self._values[node] = self.function.copied(value, node.shape) if shared else value
         self._write(outputs)
-
-    def text(self, name: str) -> tuple[str, int]:
-        return self._function.text(name, self._parameters)
 
     def _write(self, outputs: Sequence[Array]) -> None:
         """An output that is made of inputs is finished before any is written, as it may lie on one of them."""
@@ -61,18 +61,18 @@ class _Lowering:
         for output in outputs:
             value = self._value(output)
             in_scratch = isinstance(value, View) and value.buffer and value.buffer.in_scratch
-            ready.append(value if in_scratch else self._function.copied(value, output.shape))
+            ready.append(value if in_scratch else self.function.copied(value, output.shape))
         for index, (output, value) in enumerate(zip(outputs, ready, strict=True)):
-            self._parameters.append(Buffer(f"out{index}", prod(output.shape)))
-            self._function.assign(whole(self._parameters[-1], output.shape), value)
+            self.parameters.append(Buffer(f"out{index}", prod(output.shape)))
+            self.function.assign(whole(self.parameters[-1], output.shape), value)
 
     def _value(self, x: Array) -> Expression:
         if not prod(shape_of(x)):
             return 0.0
-        return self._values[x] if isinstance(x, Node) else self._function.constant(x)
+        return self._values[x] if isinstance(x, Node) else self.function.constant(x)
 
     def _lowered(self, node: Node) -> Expression:
-        function, args = self._function, node.args
+        function, args = self.function, node.args
         match node.op:
             case "view":
                 return self._rearranged(args[0], node.detail, prod(node.shape))
@@ -103,9 +103,9 @@ class _Lowering:
         loops = loop_nest(views_in(moved)) if views_in(moved) else []
         strided = bool(loops and any(abs(stride) > 1 for stride in loops[0].strides))
         if loops is None or (isinstance(value, Apply) and size > 1 and (size > prod(shape) or strided)):
-            moved = rearranged(self._function.copied(value, shape), rearrange)
+            moved = rearranged(self.function.copied(value, shape), rearrange)
         if isinstance(moved, View) and (loop_nest([moved]) is None or _is_transposed(moved)):
-            return self._function.copied(moved, moved.places.shape)
+            return self.function.copied(moved, moved.places.shape)
         return moved
 
     def _applied(self, op: str, args: Sequence[Array], shape: Shape, table: View | None = None) -> Expression:
@@ -113,11 +113,11 @@ class _Lowering:
         made = Apply(op, tuple(self._rearranged(arg, spread, prod(shape)) for arg in args), table)
         if not views_in(made) or loop_nest(views_in(made)) is not None:
             return made
-        return Apply(op, tuple(self._function.contiguous(arg, shape) for arg in made.args), table)
+        return Apply(op, tuple(self.function.contiguous(arg, shape) for arg in made.args), table)
 
     def _call(self, node: Node) -> None:
         """A function that the module does not hold is the user's own, and takes no scratch."""
-        function, (name, output_shapes) = self._function, node.detail
+        function, (name, output_shapes) = self.function, node.detail
         tensors = [function.contiguous(self._value(arg), arg.shape) for arg in node.args]
         self._results[node] = [function.temporary(shape) for shape in output_shapes]
         tensors += self._results[node]

@@ -8,7 +8,7 @@ from math import prod
 
 import numpy as np
 
-from concealnet.dsp.pcm import MODEL_RATE
+from concealnet.dsp.pcm import INT16_SCALE, MODEL_RATE
 from concealnet.dsp.resampling import resampler
 from concealnet.emotion.cells.layers import SPEECH_THRESHOLD, STEP_SAMPLES
 from concealnet.emotion.tracker import SILENCE_RMS
@@ -16,8 +16,11 @@ from concealnet.nn.backends import Run, numpy_engine
 from concealnet.nn.cell import FRAME_SAMPLES, Shape
 from concealnet.nn.folder import ModelFolder
 from concealnet.nn.ops import Array
-from concealnet.plc.arithmetic import joins, levels, rates
-from concealnet.plc.settings import HISTORY_SAMPLES, StreamSettings
+from concealnet.plc.arithmetic import interpolation, joins, levels, rates
+from concealnet.plc.cells.interpolator.edges import edge_errors, joined
+from concealnet.plc.cells.interpolator.stft import HOP
+from concealnet.plc.cells.interpolator.synthesis import BLOCK_SAMPLES, MAX_BLOCKS, SEGMENT_SAMPLES
+from concealnet.plc.settings import HISTORY_SAMPLES, StreamSettings, at_rate
 from concealnet.plc.synthesizer import Synthesizer
 
 from .lowering import Module
@@ -55,6 +58,11 @@ class Program:
                 self.graphs[entry] = self.module.add(name, function, inputs)
         return call(name, self.graphs[entry])
 
+    def outputs_of(self, entry: str) -> list[Shape]:
+        """Without their batch axis."""
+        self.graph(entry)
+        return [shape[1:] for shape in self.graphs[entry]]
+
     def routine(self, name: str, function: Callable[..., Sequence[Array]], **floats: int) -> list[int]:
         """Each input is one row of so many floats. Returns the outputs' sizes."""
         self.routines[name] = f"routine_{name}"
@@ -67,9 +75,10 @@ class Program:
         rate[name] = compiled = f"{name}_{rate['hertz']}"
         self.module.add(compiled, function, {key: (1, n) for key, n in floats.items()})
 
-    def scratch_floats(self, rate: dict[str, int | str]) -> int:
-        used = [name for name in (*self.routines.values(), *rate.values()) if isinstance(name, str)]
-        return max(self.module.scratch_floats[name] for name in used)
+    def scratch_floats(self, wanted: Callable[[str], bool] = bool) -> int:
+        """The most that any `wanted` routine needs at the last of `rates`."""
+        named = [*self.routines.items(), *self.rates[-1].items()]
+        return max(self.module.scratch_floats[to] for name, to in named if isinstance(to, str) and wanted(name))
 
 
 def compiled(folder: ModelFolder, sample_rates: Iterable[int], external_graphs: bool = False) -> Program:
@@ -102,24 +111,47 @@ def _concealer(program: Program, sample_rates: Iterable[int]) -> None:
         fade = settings.fade[None, : settings.fade_end_samples + 2 * FRAME_SAMPLES]
         return frame * ops.take(fade, position + np.arange(FRAME_SAMPLES, dtype=np.float32)), gain
 
+    def peak_ceiling(real: Array) -> list[Array]:
+        if settings.max_overshoot:
+            return [levels.peak_ceiling(ops, real, settings.max_overshoot)]
+        return [np.full((1, 1), INT16_SCALE)]
+
+    def clip(audio: Array, peak: Array) -> list[Array]:
+        return [levels.saturated(ops, levels.clipped(ops, audio, peak))]
+
     program.routine("limiter_ceiling", lambda history: [levels.limiter_ceiling(ops, history)], history=HISTORY_SAMPLES)
+    program.routine("clip", clip, audio=FRAME_SAMPLES, peak=1)
     program.routine("limit_and_fade", limit_and_fade, frame=FRAME_SAMPLES, position=1, ceiling=1, gain=1)
     program.sizes |= {
         "HAS_ONSET": int("onset" in entries),
+        "HAS_INTERPOLATOR": int("gap_plan" in entries),
         "MODEL_RATE": MODEL_RATE,
         "FRAME_SAMPLES": FRAME_SAMPLES,
         "HISTORY_SAMPLES": HISTORY_SAMPLES,
         "FADE_END_SAMPLES": settings.fade_end_samples,
         "NOISE_BLOCKS": rates.NOISE_BLOCKS,
     }
+    if "gap_plan" in entries:
+        _gap_at_model_rate(program)
     engine = numpy_engine(folder.cell, {})
     for rate in sample_rates:
         synthesizer = Synthesizer(engine, settings, rate)
         program.rates.append({"hertz": rate, "history": synthesizer.history_samples})
+        program.rate_routine("peak_ceiling", peak_ceiling, real=synthesizer.history_samples)
         _cross_fade(program, synthesizer.cross_fade)
         if rate != MODEL_RATE:
             _resampling(program, rate, synthesizer.history_samples)
-        _merge(program, rate, synthesizer)
+        if schedule := synthesizer.whole_gap_schedule:
+            _gap_at_rate(program, rate, synthesizer.history_samples)
+        else:
+            schedule = synthesizer.schedule
+            _merge(program, rate, synthesizer)
+        program.rates[-1] |= {
+            "merge_window": schedule.merge_window,
+            "least_gap": schedule.blend,
+            "least_future": schedule.least_future,
+            "scratch": program.scratch_floats(lambda name: not name.startswith("gap_")),
+        }
 
 
 def _onset_predictor(program: Program) -> None:
@@ -188,13 +220,54 @@ def _merge(program: Program, rate: int, synthesizer: Synthesizer) -> None:
         return [joins.blended(ops, playing, estimate, lengths[:, 1:2], rate)]
 
     beyond = samples - window
-    program.rates[-1] |= {
-        "merge_window": window,
-        "beyond": beyond,
-        "least_gap": schedule.blend,
-        "least_future": schedule.least_future,
-    }
+    program.rates[-1]["beyond"] = beyond
     program.rate_routine("merge", merge, playing=window, beyond=beyond, backward=window, future=beyond, lengths=3)
+
+
+def _gap_at_model_rate(program: Program) -> None:
+    """The plan is all that `gap_plan` returns. The synthesis always has room for the longest gap."""
+    shapes = program.outputs_of("gap_plan")
+    sides_shape, longest = (1, 2, HISTORY_SAMPLES), MAX_BLOCKS * BLOCK_SAMPLES + HOP
+
+    def plan(sides: Array, lengths: Array) -> list[Array]:
+        return [_packed(program.graph("gap_plan")(ops.reshape(sides, sides_shape), lengths))]
+
+    def frames(place: Array, plan: Array, segment: Array) -> list[Array]:
+        return [segment + program.graph("gap_frames")(place, *_unpacked(plan, shapes)[:-1])[0]]
+
+    def join(synthesis: Array, sides: Array, gain: Array, length: Array, plan: Array) -> list[Array]:
+        sides = ops.reshape(sides, sides_shape)
+        errors = edge_errors(ops, synthesis, sides, length)
+        (corrections,) = program.graph("gap_join")(errors, _unpacked(plan, shapes)[-1])
+        return [interpolation.spliced(ops, joined(ops, synthesis, corrections, length), sides, length) * gain]
+
+    (floats,) = program.routine("gap_plan", plan, sides=prod(sides_shape), lengths=3)
+    program.routine("gap_frames", frames, place=2, plan=floats, segment=SEGMENT_SAMPLES)
+    program.routine("gap_join", join, synthesis=longest, sides=prod(sides_shape), gain=1, length=1, plan=floats)
+    program.sizes |= {"PLAN_FLOATS": floats, "HOP": HOP, "BLOCK_SAMPLES": BLOCK_SAMPLES, "SYNTHESIS_SAMPLES": longest}
+    program.sizes["GAP_SCRATCH"] = max(
+        program.module.scratch_floats[f"routine_gap_{x}"] for x in ("plan", "frames", "join")
+    )
+
+
+def _gap_at_rate(program: Program, rate: int, history: int) -> None:
+    up, margin = resampler(MODEL_RATE, rate), history - at_rate(HISTORY_SAMPLES, rate)
+
+    def sides(past: Array, future: Array) -> list[Array]:
+        both = interpolation.sides_at_model_rate(ops, past, future, rate)
+        return [both.levelled, both.gain, *[both.margins] * bool(margin)]
+
+    program.rate_routine("gap_sides", sides, past=history, future=history)
+    if margin:
+        program.rate_routine("gap_ease", lambda *both: [interpolation.eased_in(*both)], edge=margin, predicted=margin)
+    if rate > MODEL_RATE:
+
+        def fade_noise(noise: Array, place: Array, side: Array) -> list[Array]:
+            return [noise * interpolation.noise_share(ops, up.block_out, place[:, :1], place[:, 1:], side)]
+
+        program.rate_routine("gap_fade_noise", fade_noise, noise=up.block_out, place=2, side=1)
+    of_the_rate = program.scratch_floats(lambda name: name == "clip" or name not in program.routines)
+    program.rates[-1] |= {"edge": margin, "gap_scratch": of_the_rate}
 
 
 def _emotion(program: Program, sample_rates: Iterable[int]) -> None:
@@ -219,3 +292,4 @@ def _emotion(program: Program, sample_rates: Iterable[int]) -> None:
             program.rates[-1]["kept"] = 2 * down.margin
             convert = partial(lambda down, audio: [ops.polyphase(audio, down.matrix, down.block_in)], down)
             program.rate_routine("to_model_rate", convert, audio=samples + 2 * down.margin)
+        program.rates[-1]["scratch"] = program.scratch_floats()

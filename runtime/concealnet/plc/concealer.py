@@ -7,9 +7,11 @@ from numpy.typing import NDArray
 
 from ..dsp.pcm import MODEL_RATE, Samples, check_rate
 from ..errors import InputError, ModelError
+from ..nn.backends.native import NativeGraphs
 from ..nn.model import Model
 from .arithmetic.rates import prepare_tables
 from .interpolation import MAX_GAP_SAMPLES
+from .native import NativeStream
 from .repairer import Repairer
 from .settings import HISTORY_SAMPLES, StreamSettings, at_rate
 from .stream import Stream
@@ -35,9 +37,11 @@ class Concealer(Model):
             raise TypeError(f"lookahead_ms must be a number, not {type(lookahead_ms).__name__}")
         if not 0 <= lookahead_ms <= MAX_LOOKAHEAD_MS:
             raise InputError(f"lookahead_ms must be from 0 to {MAX_LOOKAHEAD_MS}, not {lookahead_ms}")
+        delay, graphs = round(float(lookahead_ms) * sample_rate / 1000), self.engine.run
+        if not delay and isinstance(graphs, NativeGraphs) and graphs.stream_settings == self.manifest["stream"]:
+            return NativeStream(graphs.library, sample_rate)
         prepare_tables(sample_rate)
-        synthesizer = Synthesizer(self.engine, self.settings, sample_rate)
-        return Stream(synthesizer, sample_rate, round(float(lookahead_ms) * sample_rate / 1000))
+        return Stream(Synthesizer(self.engine, self.settings, sample_rate), sample_rate, delay)
 
     def repair(self, audio: Samples, lost: NDArray[np.bool_], sample_rate: int = MODEL_RATE) -> Samples:
         """Conceals a whole recording from both sides. `lost` has one bool a sample, True where it was lost."""

@@ -6,7 +6,7 @@ from ..dsp.pcm import MODEL_RATE, Floats
 from ..dsp.resampling import resampler
 from ..nn.backends import Engine
 from ..nn.ops import NUMPY
-from .arithmetic.interpolation import Sides, eased_in, sides_at_model_rate, spliced
+from .arithmetic.interpolation import Sides, eased_in, noise_share, sides_at_model_rate, spliced
 from .arithmetic.levels import saturated
 from .arithmetic.rates import NOISE_BLOCKS, block_at_stream_rate, high_band, with_high_band
 from .cells.interpolator.edges import edge_errors, joined
@@ -51,13 +51,12 @@ def _at_stream_rate(low: Floats, sides: Sides, histories: tuple[Floats, Floats],
         high_band(NUMPY, history, sides.levelled[:, side] * sides.gain, rate)
         for side, history in enumerate(histories if rate > MODEL_RATE else ())
     ]
-    progress = np.minimum(np.arange(gap.size, dtype=np.float32) / samples, 1).reshape(gap.shape)
     gains = [np.ones((1, 1), np.float32)] * len(bands)
     for index, block in enumerate(gap):
         padded = low[:, index * up.block_in :][:, : up.block_in + 2 * up.margin]
         block[:] = block_at_stream_rate(NUMPY, padded, rate)
         for side, (noise, treble_level) in enumerate(bands):
-            share = progress[index] if side else 1 - progress[index]
+            share = noise_share(NUMPY, up.block_out, index * up.block_out, samples, side)
             noise = noise.reshape(NOISE_BLOCKS, 1, -1)[index % NOISE_BLOCKS] * share
             block[:], gains[side] = with_high_band(NUMPY, block, padded, noise, treble_level, gains[side])
     audio = gap.reshape(1, -1)[:, :samples]

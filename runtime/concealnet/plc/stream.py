@@ -90,17 +90,9 @@ class Stream:
             out = np.empty(n, np.float32 if self._dtype is None else self._dtype)
         else:
             check_out(out, n, self._dtype)
-        if n == 0:
-            return out
-        self._concealed_samples += n
-        gap = self._open_gap()
-        gap.end += n
-        if next_packet is not None and len(next_packet):
-            gap.next_packet = as_float32(next_packet[: self._synthesizer.history_samples]) * INT16_SCALE
-        for start in range(0, n, _BLOCK_SAMPLES):
-            block = out[start : start + _BLOCK_SAMPLES]
-            self._append(len(block))
-            self._emit(block)
+        if n:
+            self._concealed_samples += n
+            self._fill(out, next_packet)
         return out
 
     def push(self, pcm: Samples, timestamp: int | np.integer[Any]) -> Samples:
@@ -189,6 +181,16 @@ class Stream:
             self._predictor.update(stored)
         self._rendered = self._written
         out[:] = audio
+
+    def _fill(self, out: Samples, next_packet: Samples | None) -> None:
+        gap = self._open_gap()
+        gap.end += len(out)
+        if next_packet is not None and len(next_packet):
+            gap.next_packet = as_float32(next_packet[: self._synthesizer.history_samples]) * INT16_SCALE
+        for start in range(0, len(out), _BLOCK_SAMPLES):
+            block = out[start : start + _BLOCK_SAMPLES]
+            self._append(len(block))
+            self._emit(block)
 
     def _emit(self, out: Samples) -> None:
         """Finishes the next `len(out)` samples in the buffer, and hands them out."""

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import concealnet
+from backends import load_or_skip
 from concealnet.nn.backends import BACKENDS
 from concealnet.nn.folder import SHIPPED, build_cell, open_folder
 from concealnet_training.saving import new_manifest, write_weights
@@ -36,7 +37,7 @@ def test_a_concealer_conceals_the_same(model, speech):
 
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_an_emotion_model_reads_the_same(backend, speech):
-    model = concealnet.load("emotion", backend)
+    model = load_or_skip("emotion", backend)
     assert copy_of(model).track(speech[:16000]) == model.track(speech[:16000])
 
 

@@ -6,7 +6,7 @@
 
 #include "concealnet.h"
 
-enum { CHUNK_SAMPLES = 512 }; /* Longer calls are cut up, so that the buffer stays small. */
+enum { CHUNK_SAMPLES = 512, SPARE_SAMPLES = 2 * CHUNK_SAMPLES }; /* Longer calls are cut up, so that the buffer stays small. */
 #define INT16_SCALE 32768.0f
 
 struct ConcealNet {
@@ -18,7 +18,10 @@ struct ConcealNet {
     int gap_samples; /* concealed so far in the open gap, up to INT32_MAX; 0 if there is none */
     float *past;     /* the history at its start */
     Extrapolation forward, other;
-    float *future, *work;
+    float *work;
+#if HAS_INTERPOLATOR
+    Interpolation interpolation;
+#endif
 
     float *tail; /* how the concealment would have gone on, of which the last `tail_left` are yet to be faded from */
     int tail_left;
@@ -78,7 +81,7 @@ static float *history(ConcealNet *s) { return s->buffer + s->written - s->engine
 /* Room for up to a chunk of new samples. */
 static float *append(ConcealNet *s, int n) {
     int kept = s->engine.rate->history;
-    if (s->written + n > 2 * kept + CHUNK_SAMPLES) {
+    if (s->written + n > kept + SPARE_SAMPLES) {
         copy(s->buffer, history(s), kept);
         s->written = kept;
     }
@@ -100,7 +103,7 @@ static Predictor *predictor_of(ConcealNet *s) {
 static void close_gap(ConcealNet *s, int n) {
     concealnet_extrapolation_read(&s->forward, &s->engine, s->tail, 1);
 #if !HAS_ONSET
-    s->predictor = s->forward.predictor; /* Having made that sample, it stands at the frame in which the gap ends. */
+    s->predictor = *s->forward.predictor; /* Having made that sample, it stands at the frame in which the gap ends. */
     s->predictor.filled = s->frame_offset;
 #endif
     concealnet_extrapolation_read(&s->forward, &s->engine, s->tail + 1, n - 1);
@@ -146,44 +149,90 @@ static void extrapolate(ConcealNet *s, Samples out, int n) {
     }
 }
 
-/* Revises the last samples of `out`, which end the gap, by the `known` samples in `future`. */
-static void merge(ConcealNet *s, Samples out, int n, int known) {
+/* Pads it with silence. Returns how high the gap may peak between its past and this. */
+static float read_future(ConcealNet *s, const Engine *engine, float *future, Samples next, int known) {
+    float before = s->forward.peak, after;
+    memset(future, 0, engine->rate->history * sizeof *future);
+    read_samples(future, next, 0, known);
+    if (!s->gap_samples) RUN(engine->rate->peak_ceiling, engine->scratch, history(s), &before);
+    RUN(engine->rate->peak_ceiling, engine->scratch, future, &after);
+    return before > after ? before : after;
+}
+
+#if HAS_INTERPOLATOR
+static void from_both_sides(ConcealNet *s, Samples out, int n, Samples next, int known) {
     const Rate *rate = s->engine.rate;
+    Interpolation *g = &s->interpolation;
+    int done = n - least(n, rate->merge_window);
+    if (done) extrapolate(s, out, done);
+    Engine engine = {s->engine.routines, rate, g->scratch};
+    float peak = read_future(s, &engine, g->future, next, known);
+    memset(g->future + rate->history - rate->edge, 0, rate->edge * sizeof *g->future);
+    int lengths[] = {n - done, least(known, rate->history - rate->edge), s->gap_samples};
+    concealnet_interpolation_begin(g, &engine, history(s), lengths);
+    for (int count; done < n; done += count) {
+        count = concealnet_interpolation_block(g, &engine);
+        concealnet_clip(&engine, g->block, count, peak);
+        for (int at = 0, part; at < count; at += part)
+            part = least(count - at, CHUNK_SAMPLES), copy(append(s, part), g->block + at, part);
+        write_samples(out, done, g->block, count);
+    }
+    float *edge = s->buffer + s->written - rate->edge;
+    concealnet_interpolation_end(g, &engine, edge);
+    concealnet_clip(&engine, edge, rate->edge, peak);
+    write_samples(out, n - rate->edge, edge, rate->edge);
+    s->gap_samples = s->tail_left = 0;
+}
+
+#else
+/* Conceals from the past, and then revises the gap's end. */
+static void from_both_sides(ConcealNet *s, Samples out, int n, Samples next, int known) {
+    const Rate *rate = s->engine.rate;
+    extrapolate(s, out, n);
     int remaining = least(n, rate->merge_window);
     float lengths[] = {(float)s->gap_samples, (float)remaining, (float)known};
-    float *end = s->buffer + s->written, *playing = end - rate->merge_window;
+    float *end = s->buffer + s->written, *future = s->past;
+    float peak = read_future(s, &s->engine, future, next, known);
     close_gap(s, rate->beyond);
-    for (int i = 0; i < rate->history; i++) s->work[i] = s->future[rate->history - 1 - i];
+    copy(s->work, future, rate->history);
+    reverse(s->work, rate->history);
     concealnet_extrapolation_begin(&s->other, &s->engine, s->work, NULL, 1);
     concealnet_extrapolation_read(&s->other, &s->engine, s->work, rate->merge_window);
-    RUN(rate->merge, s->engine.scratch, playing, s->tail, s->work, s->future, lengths, s->work);
+    RUN(rate->merge, s->engine.scratch, end - rate->merge_window, s->tail, s->work, future, lengths, s->work);
     copy(end - remaining, s->work + rate->merge_window - remaining, remaining);
+    concealnet_clip(&s->engine, end - remaining, remaining, peak);
     write_samples(out, n - remaining, end - remaining, remaining);
     s->tail_left = 0;
 }
+#endif
 
 static void conceal(ConcealNet *s, Samples out, int n, Samples next, int next_n) {
     const Rate *rate = s->engine.rate;
     int known = (next.pcm || next.floats) && next_n > 0 ? least(next_n, rate->history) : 0;
-    if (known) {
-        memset(s->future, 0, rate->history * sizeof *s->future);
-        read_samples(s->future, next, 0, known);
+    if (known >= rate->least_future && n >= rate->least_gap) {
+        from_both_sides(s, out, n, next, known);
+    } else {
+        extrapolate(s, out, n);
+        if (known) close_gap(s, rate->overlap);
     }
-    extrapolate(s, out, n);
-    if (known >= rate->least_future && n >= rate->least_gap) merge(s, out, n, known);
-    else if (known) close_gap(s, rate->overlap);
 }
 
-/* Scratch comes last, with room after it, because routines read a little past their tensors. */
 static void allocate(ConcealNet *s, const Rate *rate, Arena *arena) {
-    s->buffer = arena_floats(arena, 2 * rate->history + CHUNK_SAMPLES);
+    s->buffer = arena_floats(arena, rate->history + SPARE_SAMPLES);
+#if HAS_INTERPOLATOR
+    Arena interpolating = *arena; /* An interpolation ends its gap, so it can use all that follows. */
+    concealnet_interpolation_allocate(&s->interpolation, rate, &interpolating);
+#endif
     s->past = arena_floats(arena, rate->history);
-    s->future = arena_floats(arena, rate->history);
     s->work = arena_floats(arena, rate->history);
-    s->tail = arena_floats(arena, rate->beyond);
+    s->tail = arena_floats(arena, rate->beyond > rate->overlap ? rate->beyond : rate->overlap);
     concealnet_extrapolation_allocate(&s->forward, rate, arena);
     concealnet_extrapolation_allocate(&s->other, rate, arena);
-    s->engine.scratch = arena_floats(arena, rate->scratch + 16);
+    s->engine.scratch = arena_floats(arena, rate->scratch);
+#if HAS_INTERPOLATOR
+    arena_cover(arena, &interpolating);
+#endif
+    arena_floats(arena, 16); /* Routines read a little past their tensors. */
 }
 
 static const Rate *rate_in(const Routines *routines, int sample_rate) {

@@ -8,7 +8,8 @@
 /* One sample rate. Lengths are in samples at that rate, apart from `low_block` and `margin`, which are at the model's. */
 typedef struct {
     int hertz, history, overlap, scratch;
-    Routine *cross_fade; /* tail, received -> faded */
+    Routine *peak_ceiling; /* real audio, as long as a history -> peak */
+    Routine *cross_fade;   /* tail, received -> faded */
 
     int block, low_block, margin;
     Routine *to_model_rate;  /* history -> low history */
@@ -16,8 +17,15 @@ typedef struct {
     Routine *high_band;      /* history, low history -> noise, treble level */
     Routine *add_high_band;  /* block, low block with margins, noise, treble level, gain -> block, gain */
 
-    int merge_window, beyond, least_gap, least_future;
-    Routine *merge; /* playing, beyond, backward, future, lengths -> playing */
+    int merge_window, beyond, least_gap, least_future; /* The audio after a gap can change its merge window. */
+#if HAS_INTERPOLATOR
+    int edge, gap_scratch;
+    Routine *gap_sides;      /* past, future -> sides, gain, each side predicted into the gap's edge */
+    Routine *gap_fade_noise; /* noise, (start, length), side -> noise */
+    Routine *gap_ease;       /* edge, predicted -> edge */
+#else
+    Routine *merge; /* playing, what the past leads to beyond it, backward, future, lengths -> playing */
+#endif
 } Rate;
 
 typedef struct {
@@ -29,6 +37,15 @@ typedef struct {
 #endif
     Routine *limiter_ceiling; /* low history -> ceiling */
     Routine *limit_and_fade;  /* frame, position, ceiling, gain -> frame, gain */
+    Routine *clip;            /* frame, peak -> frame */
+#if HAS_INTERPOLATOR
+    Routine *gap_plan;   /* sides, lengths -> plan */
+    Routine *gap_frames; /* (start, length), plan, segment -> segment */
+    Routine *gap_join;   /* synthesis, sides, gain, length, plan -> the gap, with real audio around it */
+#endif
+#ifdef GRAPHS
+    Routine *graphs[GRAPHS]; /* for Python */
+#endif
     Rate rates[RATES];
 } Routines;
 
@@ -57,13 +74,14 @@ typedef struct {
 
 /* The audio that carries on from a history, computed only as far as it is read. */
 typedef struct {
-    Predictor predictor;
+    Predictor *predictor;
     Unread predicted, limited, resampled;
-    float frame[FRAME_SAMPLES], ceiling, gain, treble_level, noise_gain;
+    float frame[FRAME_SAMPLES], ceiling, gain, peak, treble_level, noise_gain;
     int position, blocks, backward;
     float *padded, *block, *noise; /* for other rates than the model's */
 } Extrapolation;
 
+INTERNAL void concealnet_clip(const Engine *, float *audio, int n, float peak);
 INTERNAL void concealnet_extrapolation_allocate(Extrapolation *, const Rate *, Arena *);
 /* `predictor` is NULL, or has followed the stream up to here. */
 INTERNAL void concealnet_extrapolation_begin(Extrapolation *, const Engine *, float *history, const Predictor *predictor,
@@ -71,6 +89,26 @@ INTERNAL void concealnet_extrapolation_begin(Extrapolation *, const Engine *, fl
 INTERNAL void concealnet_extrapolation_read(Extrapolation *, const Engine *, float *out, int n);
 #if !HAS_ONSET
 INTERNAL void concealnet_predictor_update(Predictor *, const Engine *, const float *received, int n, int backward);
+#endif
+
+#if HAS_INTERPOLATOR
+/* A gap that is filled from both sides. After `begin`, each call of `block` makes the next samples.
+ * They take an engine whose scratch is this one's. */
+typedef struct {
+    float gain, treble_levels[2], noise_gains[2];
+    int samples, blocks;
+    float *future, *edges, *sides, *synthesis;
+    float *plan, *network_scratch;         /* only while the network runs */
+    float *noises, *block, *work, *scratch; /* only after that, in the same memory */
+} Interpolation;
+
+INTERNAL void concealnet_interpolation_allocate(Interpolation *, const Rate *, Arena *);
+/* `future` has been filled. `lengths` are the samples in the gap, those known after it, and those concealed before. */
+INTERNAL void concealnet_interpolation_begin(Interpolation *, const Engine *, float *past, const int *lengths);
+/* Returns how many samples are now in `block`. */
+INTERNAL int concealnet_interpolation_block(Interpolation *, const Engine *);
+/* Joins the gap's last `edge` samples to the future. */
+INTERNAL void concealnet_interpolation_end(Interpolation *, const Engine *, float *edge);
 #endif
 
 #endif

@@ -12,6 +12,9 @@ typedef struct {
 
 typedef struct {
     Routine *step; /* audio, state -> (arousal, valence, speech), state */
+#ifdef GRAPHS
+    Routine *graphs[GRAPHS]; /* for Python */
+#endif
     Rate rates[RATES];
 } Routines;
 

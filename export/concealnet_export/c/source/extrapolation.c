@@ -11,12 +11,21 @@ static int read_some(Unread *unread, float *out, int n) {
     return n;
 }
 
+void concealnet_clip(const Engine *engine, float *audio, int n, float peak) {
+    float rest[FRAME_SAMPLES + 16] = {0};
+    for (; n >= FRAME_SAMPLES; n -= FRAME_SAMPLES, audio += FRAME_SAMPLES)
+        RUN(engine->routines->clip, engine->scratch, audio, &peak, audio);
+    memcpy(rest, audio, n * sizeof *audio);
+    RUN(engine->routines->clip, engine->scratch, rest, &peak, rest);
+    memcpy(audio, rest, n * sizeof *audio);
+}
+
 #if HAS_ONSET
 static void start_predicting(Extrapolation *e, const Engine *engine, float *low_history, const Predictor *predictor) {
     float backward = (float)e->backward;
     (void)predictor;
-    RUN(engine->routines->onset, engine->scratch, low_history, &backward, e->predictor.predicted, e->predictor.state);
-    e->predicted = (Unread){e->predictor.predicted, ONSET_SAMPLES};
+    RUN(engine->routines->onset, engine->scratch, low_history, &backward, e->predictor->predicted, e->predictor->state);
+    e->predicted = (Unread){e->predictor->predicted, ONSET_SAMPLES};
 }
 
 static void predict(Predictor *p, const Engine *engine, int backward) {
@@ -43,7 +52,7 @@ void concealnet_predictor_update(Predictor *p, const Engine *engine, const float
 
 static void start_predicting(Extrapolation *e, const Engine *engine, float *low_history, const Predictor *predictor) {
     enum { SKIPPED = HISTORY_SAMPLES % FRAME_SAMPLES };
-    Predictor *p = &e->predictor;
+    Predictor *p = e->predictor;
     if (predictor) {
         *p = *predictor;
     } else {
@@ -60,8 +69,8 @@ static void make_frame(Extrapolation *e, const Engine *engine) {
     e->limited = (Unread){e->frame, FRAME_SAMPLES};
     if (e->position >= FADE_END_SAMPLES) return;
     if (!e->predicted.left) {
-        predict(&e->predictor, engine, e->backward);
-        e->predicted = (Unread){e->predictor.predicted, PREDICTED_SAMPLES};
+        predict(e->predictor, engine, e->backward);
+        e->predicted = (Unread){e->predictor->predicted, PREDICTED_SAMPLES};
     }
     e->position += e->limited.left = read_some(&e->predicted, e->frame, FRAME_SAMPLES);
     RUN(engine->routines->limit_and_fade, engine->scratch, e->frame, &position, &e->ceiling, &e->gain, e->frame, &e->gain);
@@ -89,6 +98,7 @@ static void make_block(Extrapolation *e, const Engine *engine) {
 }
 
 void concealnet_extrapolation_allocate(Extrapolation *e, const Rate *rate, Arena *arena) {
+    e->predictor = arena_take(arena, sizeof *e->predictor);
     e->padded = arena_floats(arena, rate->block ? HISTORY_SAMPLES : 0); /* At first it holds the low history. */
     e->block = arena_floats(arena, rate->block);
     e->noise = arena_floats(arena, rate->high_band ? NOISE_BLOCKS * rate->block : 0);
@@ -103,6 +113,7 @@ void concealnet_extrapolation_begin(Extrapolation *e, const Engine *engine, floa
     e->backward = backward;
     if (rate->block) RUN(rate->to_model_rate, engine->scratch, history, low_history);
     if (rate->high_band) RUN(rate->high_band, engine->scratch, history, low_history, e->noise, &e->treble_level);
+    RUN(rate->peak_ceiling, engine->scratch, history, &e->peak);
     RUN(engine->routines->limiter_ceiling, engine->scratch, low_history, &e->ceiling);
     start_predicting(e, engine, low_history, predictor);
     if (rate->block) {
@@ -116,4 +127,5 @@ void concealnet_extrapolation_read(Extrapolation *e, const Engine *engine, float
     else
         for (int done = 0; done < n; done += read_some(&e->resampled, out + done, n - done))
             if (!e->resampled.left) make_block(e, engine);
+    concealnet_clip(engine, out, n, e->peak);
 }

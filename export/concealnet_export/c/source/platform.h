@@ -76,6 +76,15 @@ static inline void *arena_take(Arena *arena, size_t bytes) {
 
 static inline float *arena_floats(Arena *arena, int count) { return arena_take(arena, count * sizeof(float)); }
 
+/* After `arena` and a copy of it have handed out the same memory for different times. */
+static inline void arena_cover(Arena *arena, const Arena *copy) {
+    if (copy->used > arena->used) arena->used = copy->used;
+}
+
+static inline void reverse(float *x, int n) {
+    for (float *last = x + n - 1, kept; x < last; x++, last--) kept = *x, *x = *last, *last = kept;
+}
+
 static inline int least(int a, int b) { return a < b ? a : b; }
 
 /* A caller's float sample: NaN counts as silence, and nothing is louder than Python's streams take. */

@@ -1,4 +1,4 @@
-"""Runs a cell's entry points on numpy, LiteRT or onnxruntime, behind one interface."""
+"""Runs a cell's entry points in C or on numpy, LiteRT or onnxruntime, behind one interface."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,13 +10,13 @@ from ...errors import ConcealNetError, InputError, MissingExtraError, ModelError
 from ..cell import Cell, Weights
 from ..folder import ModelFolder
 from ..ops import NUMPY, Array
-from . import litert, onnx
+from . import litert, native, onnx
 from .accelerator import Accelerator, Placement
 
 # Takes an entry's inputs in order, and returns its outputs in order. Keeps no state; any thread may call it.
 Run = Callable[..., Sequence[Array]]
 
-BACKENDS = ("litert", "onnx", "numpy")  # fastest first
+BACKENDS = ("native", "litert", "onnx", "numpy")  # fastest first
 GRAPH_FORMATS = {"litert": "tflite", "onnx": "onnx"}
 PRECISIONS = ("int8", "float32", "float16", "full-int8", "16x8")  # in order of preference on a CPU
 _LOADERS = {"litert": litert.load_graph, "onnx": onnx.load_graph}
@@ -71,13 +71,15 @@ def precisions_in(folder: ModelFolder, backend: str) -> list[str]:
     """What `folder` can run on `backend`, in order of preference."""
     if backend == "numpy":
         return ["float32"]
+    if backend == "native":
+        return ["int8"] if native.has_library(folder) else []
     return [name for name in PRECISIONS if graph_name(backend, name) in folder.manifest["graphs"]]
 
 
 def precisions_within_tolerance(folder: ModelFolder, backend: str) -> list[str]:
     """Those that export did not find to lose too much. No other is picked unasked."""
     held = precisions_in(folder, backend)
-    if backend == "numpy":
+    if backend not in GRAPH_FORMATS:
         return held
     return [name for name in held if folder.manifest["graphs"][graph_name(backend, name)].get("within_bounds", True)]
 
@@ -104,11 +106,18 @@ def open_engine(
     precision = _chosen_precision(folder, backend, precision)
     if backend == "numpy":
         return numpy_engine(folder.cell, folder.weights())
+    if backend == "native":
+        return Engine(folder.cell, backend, precision, native.NativeGraphs(folder))
     return graph_engine(folder.cell, backend, precision, graphs_in(folder, backend, precision), accelerator)
 
 
 def _chosen_precision(folder: ModelFolder, backend: str, asked: str | None) -> str:
     held = precisions_in(folder, backend)
+    if backend == "native" and (not held or asked not in (None, *held)):
+        raise ModelError(
+            f"{folder.location} has no {asked + ' ' if asked else ''}native library. Only the shipped models have "
+            "one, in int8, and only if the package was installed from a platform wheel or with a C compiler"
+        )
     if not held or asked not in (None, *held):
         raise ModelError(
             f"{folder.location} has no {asked + ' ' if asked else ''}graph for {backend}; "

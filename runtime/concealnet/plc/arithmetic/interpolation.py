@@ -42,6 +42,12 @@ def spliced(ops: Ops, synthesis: Array, sides: Array, length: Array) -> Array:
     return ops.concat([sides[:, 0, -HOP:], ops.where(after_gap < 0, synthesis[:, HOP:], future)])
 
 
+def noise_share(ops: Ops, samples: int, start: Array, length: Array, side: Array) -> Array:
+    """How much of a side's high band each sample from `start` on gets. The past is side 0, and the future side 1."""
+    progress = ops.minimum((np.arange(samples, dtype=np.float32)[None] + start) / length, np.float32(1))
+    return progress * (2 * side - 1) + (1 - side)
+
+
 def eased_in(edge: Array, margin: Array) -> Array:
     """Leads from the real audio's predicted `margin` into the gap, for the band that the model does not join."""
     return cross_faded(margin, edge, rising_ramp(margin.shape[-1]))
