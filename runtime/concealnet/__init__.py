@@ -8,7 +8,7 @@ from .loading import load
 from .plc.concealer import Concealer
 from .plc.stream import Stream
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "ConcealNetError",
     "Concealer",

@@ -21,7 +21,7 @@ from concealnet.nn.folder import MANIFEST_FILE, build_cell
 from concealnet.nn.ops import Array
 from concealnet_data.outputs import check_apart, check_folder_free, new_folder
 
-from .checkpoint import CHECKPOINT_FILE, Checkpoint, load_checkpoint, save_checkpoint
+from .checkpoint import CHECKPOINT_FILE, Checkpoint, load_checkpoint, run_folder_for, save_checkpoint
 from .objective import Objective, Setup, TrainingData, build_objective
 from .recipe import Recipe, Stage
 from .replicas import Replicas
@@ -34,11 +34,6 @@ _OUTPUT_SCALE = 0.1
 
 class DivergedError(ConcealNetError):
     """The loss is no longer a number."""
-
-
-def run_folder_for(output: Path) -> Path:
-    """Where the checkpoint, the TensorBoard logs and the model after each earlier stage go."""
-    return output.resolve().with_name(output.resolve().name + ".run")
 
 
 def train(
@@ -68,7 +63,7 @@ def train(
         if index > checkpoint.stage:
             if replicas.is_chief:
                 write_model(run_folder / f"stage-{index}", index, checkpoint.best, force=True)
-            checkpoint = Checkpoint(checkpoint.best, checkpoint.best, {}, stage=index)
+            checkpoint = Checkpoint(checkpoint.best, checkpoint.best, {}, stage=index, release=checkpoint.release)
         name = str(run_folder / "logs" / f"{index + 1}-{setups[index].stage.objective}")
         logs = tf.summary.create_file_writer(name) if replicas.is_chief else None
         for checkpoint, scores in train_stage(setups[index], objectives[index], checkpoint, replicas):  # noqa: B020

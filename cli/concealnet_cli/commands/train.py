@@ -19,17 +19,18 @@ def register(subparsers: Subparsers) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from concealnet_training.checkpoint import earlier_releases_recipe, run_folder_for
     from concealnet_training.objective import open_training_data
     from concealnet_training.recipe import load_recipe
 
-    recipe = load_recipe(args.recipe, args.steps)
+    run_folder = run_folder_for(args.output)
+    recipe = earlier_releases_recipe(run_folder, args.recipe) or load_recipe(args.recipe, args.steps)
     data = open_training_data(recipe, args.data, args.noise, args.rooms)
 
     from concealnet_training.replicas import Replicas  # Slow, so only once the options are known good.
-    from concealnet_training.trainer import run_folder_for, train
+    from concealnet_training.trainer import train
 
     replicas = Replicas.available()
     losses = train(recipe, data, args.output, args.force, replicas)
     if replicas.is_chief:
-        logs = run_folder_for(args.output)
-        print(f"Wrote {args.output} (validation loss {losses[-1]:.4f}). TensorBoard logs: {logs}")
+        print(f"Wrote {args.output} (validation loss {losses[-1]:.4f}). TensorBoard logs: {run_folder}")
