@@ -1,5 +1,3 @@
-import json
-import os
 import re
 import shutil
 import subprocess
@@ -7,121 +5,62 @@ import sys
 import zipfile
 from pathlib import Path
 
-import numpy as np
 import pytest
 
-import concealnet
-from concealnet.plc.repairer import runs
-from concealnet_benchmarks.harness.call import as_pcm
+from bindings import PLAYERS, RATES, assert_plays_like_python, each_kind_of_call
 from concealnet_cli.main import main
-from concealnet_data.audio.reading import bundled_speech, resample
 from debian_roots import need, unpacked
-from desktop_jvm import DesktopJvm
 
-STAND_INS = Path(__file__).parent / "java"
-ASSETS = "concealnet/src/main/assets/concealnet"
-JSON_JAR = Path("/usr/share/java/com.android.json.jar")  # Android's own org.json
-MODELS = ("default", "lstm")
+CHAQUOPY_STAND_INS = Path(__file__).parent / "java"
+GOLDEN = "java-sample/src/main/assets/golden.bin"
 
 
 @pytest.fixture(scope="module")
-def kits(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("kits")
-    for model in MODELS:
-        assert main(["board", "android", "--model", model, "-o", str(folder / model)]) == 0
+def kit(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("kit")
+    assert main(["board", "android", *RATES, "-o", str(folder)]) == 0
     return folder
 
 
 @pytest.fixture(scope="module")
-def jvm(kits, tmp_path_factory):
-    need("javac", "java")
-    if not JSON_JAR.is_file():
-        pytest.skip("needs libandroid-json-java")
-    classes = tmp_path_factory.mktemp("classes")
-    sources = [*(kits / "default").rglob("*.java"), *STAND_INS.glob("org/**/*.java")]
-    portable = [path for path in sources if "import android." not in path.read_text()]
-    subprocess.run(["javac", "-J-XX:TieredStopAtLevel=1", "-cp", JSON_JAR, "-d", classes, *portable], check=True)
-    desktop = DesktopJvm(os.pathsep.join(map(str, (classes, JSON_JAR))))
-    yield desktop
-    desktop.close()
+def build(kit, tmp_path_factory):
+    """The JNI library by the kit's own CMakeLists.txt, and the classes that need no Android."""
+    need("cmake", "cc", "javac", "java")
+    folder = tmp_path_factory.mktemp("build")
+    home = f"-DJAVA_HOME={Path(shutil.which('javac')).resolve().parents[1]}"
+    configure = ["cmake", "-S", kit / "concealnet/src/main/cpp", "-B", folder, home]
+    subprocess.run([*configure, "-DCMAKE_C_FLAGS=-DCONCEALNET_MAX_LANES=4"], check=True)
+    subprocess.run(["cmake", "--build", folder], check=True)
+    portable = [path for path in kit.rglob("*.java") if "import android." not in path.read_text()]
+    subprocess.run(["javac", "-J-XX:TieredStopAtLevel=1", "-d", folder, *portable, *PLAYERS.glob("*.java")], check=True)
+    return folder
 
 
-def packets(sample_rate, seed):
-    """Lengths, negative where lost: odd sizes, gaps closer than a cross-fade, and one that outlasts the fade."""
-    rng = np.random.default_rng(seed)
-    milliseconds = [-10, 400, *rng.choice([0, 1, 7, 20, 40, 60, -1, -7, -20], 40), 100, -600, 200, -20]
-    return [round(length * sample_rate / 1000) + int(np.sign(length) * rng.integers(5)) for length in milliseconds]
+@pytest.fixture
+def java(build):
+    return ["java", "-Xcheck:jni", "-XX:TieredStopAtLevel=1", f"-Djava.library.path={build}", "-cp", build]
 
 
-def play_in_python(model, sample_rate, lengths, pcm):
-    stream, edges = concealnet.load(model, "litert").stream(sample_rate), np.cumsum(np.abs(lengths))[:-1]
-    stream.process(pcm[:0])
-    played = [
-        stream.conceal(-length) if length < 0 else stream.process(packet)
-        for length, packet in zip(lengths, np.split(pcm, edges), strict=True)
-    ]
-    return np.concatenate(played)
+def output_of(*command):
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
-def band_power(pcm, sample_rate, low_hz, high_hz):
-    hertz = np.fft.rfftfreq(len(pcm), 1 / sample_rate)
-    return np.sum(np.abs(np.fft.rfft(pcm * np.hanning(len(pcm))))[(hertz >= low_hz) & (hertz < high_hz)] ** 2)
+@each_kind_of_call
+def test_java_plays_and_hears_what_python_does(java, sample_rate, sides, tmp_path):
+    assert_plays_like_python([*java, "Player"], sample_rate, sides, tmp_path)
 
 
-@pytest.mark.parametrize("model", MODELS)
-def test_java_reproduces_the_golden_vectors(jvm, kits, model):
-    assert " matches its golden vectors" in jvm.ask("golden", kits / model / ASSETS)
+def test_good_calls_allocate_nothing_and_bad_ones_throw(java):
+    thrown = ["IllegalArgument"] * 2 + ["IndexOutOfBounds"] * 4 + ["NullPointer", "IllegalState"]
+    assert output_of(*java, "Misuse").split() == ["0", *(f"{name}Exception" for name in thrown)]
 
 
-def test_the_java_golden_check_fails_on_another_model(jvm, kits, tmp_path):
-    mixed = shutil.copytree(kits / "lstm" / ASSETS, tmp_path / "mixed")
-    shutil.copy(kits / "default" / ASSETS / "golden.npz", mixed)
-    assert "does NOT match" in jvm.ask("golden", mixed)
-
-
-@pytest.mark.parametrize("sample_rate", [8000, 16000, 24000, 32000, 44100, 48000])
-@pytest.mark.parametrize("model", MODELS)
-def test_java_plays_what_python_plays_and_allocates_nothing(jvm, kits, model, sample_rate):
-    lengths = packets(sample_rate, seed=sample_rate)
-    # Through 12 kHz, because the two draw different noise for the band above the model's.
-    speech = resample(resample(bundled_speech(), 16000, 12000), 12000, sample_rate)
-    pcm = as_pcm(speech[: np.abs(lengths).sum()])
-    answer, (played, again) = jvm.play(kits / model / ASSETS, sample_rate, lengths, pcm)
-    expected = play_in_python(model, sample_rate, lengths, pcm).astype(float)
-    lost = np.repeat(np.less(lengths, 0), np.abs(lengths))
-    gaps = [slice(start, stop + sample_rate // 200) for start, stop, is_lost in runs(lost) if is_lost]
-    errors = [np.sum((played[gap] - expected[gap]) ** 2) / (np.sum(expected[gap] ** 2) + 1) for gap in gaps]
-    # Above 16 kHz, what little of that noise there is enters the history, and a run of close gaps can then diverge.
-    assert np.percentile(errors, 90 if sample_rate <= 16000 else 50) < 1e-3
-    near_gap = np.convolve(lost, np.ones(sample_rate // 200 + 1))[: len(lost)] > 0
-    assert np.array_equal(played[~near_gap], pcm[~near_gap])
-    assert np.array_equal(played, again)
-    assert answer == "allocated 0"
-
-
-@pytest.mark.parametrize("sample_rate", [44100, 48000])
-def test_java_fills_the_high_band_as_loudly_as_python(jvm, kits, sample_rate):
-    lengths = [sample_rate // 10, -sample_rate // 50] * 10
-    pcm = np.random.default_rng(0).normal(0, 3000, np.abs(lengths).sum()).astype(np.int16)
-    _, (played, _) = jvm.play(kits / "default" / ASSETS, sample_rate, lengths, pcm)
-    lost = np.repeat(np.less(lengths, 0), np.abs(lengths))
-    java, python = (
-        band_power(output[lost], sample_rate, 9000, 20000)
-        for output in (played, play_in_python("default", sample_rate, lengths, pcm))
+def test_the_library_is_aligned_for_16_kb_pages(build):
+    need("readelf")
+    segments = re.findall(
+        r"LOAD .* (0x\w+)$", output_of("readelf", "-lW", build / "libconcealnet_jni.so"), re.MULTILINE
     )
-    assert 10 * np.log10(java / python) == pytest.approx(0, abs=1.5)
-
-
-def test_java_refuses_bad_calls_and_damaged_models(jvm, kits, tmp_path):
-    assets, pcm = kits / "default" / ASSETS, np.zeros(10, np.int16)
-    assert "22050 Hz is not one of" in jvm.play(assets, 22050, [10], pcm)[0]
-    assert "11 samples from 0 do not fit in 10" in jvm.play(assets, 16000, [-11], pcm)[0]
-    damaged = shutil.copytree(assets, tmp_path / "damaged")
-    next(damaged.glob("step.*.tflite")).write_bytes(b"cut short")
-    assert "SHA-256 differs" in jvm.play(damaged, 16000, [10], pcm)[0]
-    manifest = json.loads((assets / "manifest.json").read_text())
-    (damaged / "manifest.json").write_text(json.dumps(manifest | {"format_version": 2}))
-    assert "newer" in jvm.play(damaged, 16000, [10], pcm)[0]
+    assert min(int(alignment, 16) for alignment in segments) >= 16384
 
 
 def assert_is_a_latency_report(report):
@@ -133,13 +72,20 @@ def assert_is_a_latency_report(report):
     assert re.search(r"This device (keeps|does NOT keep) up on \w+ \w+: [\d.]+% of paced frames were late", report)
 
 
-def test_the_java_sample_reports_like_bench_latency(jvm, kits):
-    assert_is_a_latency_report(jvm.ask("latency", kits / "default" / ASSETS))
+def test_the_java_sample_checks_and_reports_like_bench_latency(java, kit):
+    report = output_of(*java, "org.concealnet.sample.Report", kit / GOLDEN, "1")
+    assert re.match(r"The library matches its golden vectors \(dB: fade \d+; limiter \d+; ", report)
+    assert_is_a_latency_report(report)
+
+
+def test_the_java_sample_fails_on_another_models_vectors(java, tmp_path):
+    assert main(["board", "android", "--model", "lstm", *RATES, "-o", str(tmp_path)]) == 0
+    assert "does NOT match" in output_of(*java, "org.concealnet.sample.Report", tmp_path / GOLDEN, "0.1")
 
 
 @pytest.mark.slow
-def test_the_python_sample_runs_on_what_its_gradle_file_installs(kits, tmp_path):
-    module = kits / "default/python-sample"
+def test_the_python_sample_runs_on_what_its_gradle_file_installs(kit, tmp_path):
+    module = kit / "python-sample"
     listed = re.findall(r'install "(.+)"', (module / "build.gradle").read_text())
     install = [sys.executable, "-m", "pip", "install", "-q", "--no-compile", "--no-deps", "--target", tmp_path]
     numpy = "numpy==1.26.4" if sys.version_info < (3, 13) else "numpy"
@@ -152,13 +98,13 @@ def test_the_python_sample_runs_on_what_its_gradle_file_installs(kits, tmp_path)
 
 
 @pytest.mark.slow
-def test_the_kit_compiles_against_android_jar_and_packs_into_an_apk(kits, tmp_path):
+def test_the_kit_compiles_against_android_jar_and_packs_into_an_apk(kit, tmp_path):
     need("javac", "aapt2")
     sdk = unpacked("bullseye", "amd64", ("libandroid-23-java", "dalvik-exchange"), dependencies=False)
     android = next(path for path in sdk.rglob("*android-23*.jar") if "uiautomator" not in path.name)
-    kit, dex = kits / "default", tmp_path / "classes.dex"
+    dex = tmp_path / "classes.dex"
     javac = ["javac", "-source", "8", "-target", "8", "-Xlint:all,-options", "-Werror", "-bootclasspath", android]
-    libraries = [*STAND_INS.glob("org/tensorflow/**/*.java"), *STAND_INS.glob("com/**/*.java")]
+    libraries = CHAQUOPY_STAND_INS.rglob("*.java")
     subprocess.run([*javac, "-d", tmp_path / "classes", *kit.rglob("*.java"), *libraries], check=True)
     dx = ["java", "-cp", next(sdk.rglob("com.android.dx.jar")), "com.android.dx.command.Main", "--dex"]
     subprocess.run([*dx, "--min-sdk-version=23", f"--output={dex}", tmp_path / "classes"], check=True)
@@ -166,17 +112,16 @@ def test_the_kit_compiles_against_android_jar_and_packs_into_an_apk(kits, tmp_pa
         # Gradle would add the package.
         manifest = (kit / sample / "src/main/AndroidManifest.xml").read_text()
         (tmp_path / "manifest.xml").write_text(manifest.replace("<manifest ", '<manifest package="org.concealnet" '))
-        link = ["aapt2", "link", "-I", "/usr/share/android-framework-res/framework-res.apk", "-A", kit / ASSETS / ".."]
+        link = [
+            "aapt2",
+            "link",
+            "-I",
+            "/usr/share/android-framework-res/framework-res.apk",
+            "-A",
+            (kit / GOLDEN).parent,
+        ]
         subprocess.run([*link, "--manifest", tmp_path / "manifest.xml", "-o", tmp_path / "app.apk"], check=True)
         activity = re.search(r'android:name="(org\.concealnet\S+)"', manifest)[1]
         assert f"L{activity.replace('.', '/')};".encode() in dex.read_bytes()
         assert activity in (kit / "README.md").read_text()
-        assert "assets/concealnet/manifest.json" in zipfile.ZipFile(tmp_path / "app.apk").namelist()
-
-
-def test_a_kit_replaces_only_a_kit_and_only_with_force(kits, tmp_path, capsys):
-    (tmp_path / "settings.gradle").write_text("someone's own project")
-    assert main(["board", "android", "-o", str(tmp_path), "--force"]) == 1
-    assert main(["board", "android", "-o", str(kits / "lstm")]) == 1
-    assert "pass --force" in capsys.readouterr().err
-    assert [path.name for path in tmp_path.iterdir()] == ["settings.gradle"]
+        assert "assets/golden.bin" in zipfile.ZipFile(tmp_path / "app.apk").namelist()

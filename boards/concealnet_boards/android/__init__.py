@@ -1,1 +1,1 @@
-"""A Gradle project for Android: a Java library, and a sample app for it and for the Python runtime."""
+"""A Gradle project for Android: a JNI library, and a sample app for it and for the Python runtime."""

@@ -1,48 +1,55 @@
-"""Fills the kit's template with a model and ConcealNet's wheel."""
+"""Fills the kit's template with the C library, and with a model and ConcealNet's wheel for Chaquopy."""
 
-import json
-import shutil
-from dataclasses import asdict
+import struct
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from concealnet import Concealer
-from concealnet.errors import ModelError
-from concealnet.loading import load_as
-from concealnet.nn.backends import graph_name, precisions_within_tolerance
-from concealnet.nn.folder import GOLDEN_FILE, MANIFEST_FILE, open_folder
-from concealnet_data.outputs import new_folder
+import numpy as np
 
-from ..golden import golden_vectors, needed_db
-from ..models import copy_model
+from concealnet import Concealer
+from concealnet.dsp.pcm import INT16_SCALE, MODEL_RATE
+from concealnet.loading import load_as
+from concealnet.nn.folder import open_folder
+from concealnet.nn.ops import Array
+from concealnet_data.audio.reading import bundled_speech
+from concealnet_export.c.library import library_files
+from concealnet_export.golden.stimuli import record_streams
+from concealnet_export.golden.streams import GoldenStream, golden_streams
+
+from ..folders import board_folder, copy_model, copy_template, kit_models, write_tree
+from ..golden import golden_vectors
 from ..wheel import write_wheel
 
-_ASSETS = "concealnet/src/main/assets/concealnet"
-_MARKER = f"{_ASSETS}/needed_db.txt"  # the agreement that the Java sample asks of the golden vectors
-_JAVA_PRECISIONS = ("int8", "float32")
-_LIVE_ENTRIES = ("onset", "step")  # The others serve look-ahead.
+_MARKER = "shared/sample.gradle"
 
 
-def write_kit(output: Path, location: str = "default", force: bool = False) -> None:
-    settings = load_as(Concealer, location, "numpy").settings
-    model = open_folder(location)
-    golden_vectors(model)
-    precisions = [name for name in precisions_within_tolerance(model, "litert") if name in _JAVA_PRECISIONS]
-    if not precisions:
-        raise ModelError(f"{model.location} has no int8 or float32 TFLite graphs; `concealnet export` writes them")
-    graphs = model.manifest["graphs"][graph_name("litert", precisions[0])]["files"]
-    here = Path(__file__).parent
-    with new_folder(output, _MARKER, force) as kit:
-        # File by file, so that the copy of a read-only install can be edited.
-        for source in (here / "kit").rglob("*"):
-            if source.is_file():
-                target = kit / source.relative_to(here / "kit")
-                target.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(source, target)
-        copy_model(model, kit / _ASSETS, [GOLDEN_FILE, *(graphs[name] for name in _LIVE_ENTRIES if name in graphs)])
-        # A manifest may leave constants at the runtime's defaults, which Java does not repeat.
-        (kit / _ASSETS / MANIFEST_FILE).write_text(json.dumps({**model.manifest, "stream": asdict(settings)}, indent=1))
-        (kit / _MARKER).write_text(f"{needed_db(model, 'litert', precisions[0]):.1f}\n")
+def write_kit(output: Path, models: Sequence[str], rates: Sequence[int], force: bool = False) -> None:
+    concealer, emotion = kit_models(models)
+    reference, model, here = load_as(Concealer, concealer, "numpy"), open_folder(concealer), Path(__file__).parent
+    vectors = golden_vectors(model)
+    streams = golden_streams(vectors) or record_streams(reference, bundled_speech())
+    rates = [*rates, MODEL_RATE]  # at which the sample times the library
+    streams = {name: stream for name, stream in streams.items() if stream.sample_rate in rates}
+    with board_folder(output, _MARKER, models, force) as kit:
+        copy_template(here / "kit", kit)
+        write_tree(kit / "concealnet/src/main/cpp/library", library_files(concealer, emotion, rates))
+        golden = b"".join(_golden_file(np.rint(vectors["stream/output"] * INT16_SCALE), streams))
+        write_tree(kit, {"java-sample/src/main/assets/golden.bin": golden})
         sample = kit / "python-sample/src/main/python/sample"
+        write_tree(sample, {"__init__.py": (here / "sample.py").read_bytes()})
         copy_model(model, sample / "model")
-        shutil.copyfile(here / "sample.py", sample / "__init__.py")
         write_wheel(kit / "python-sample/wheels")
+
+
+def _golden_file(speech: Array, streams: Mapping[str, GoldenStream]) -> Iterator[bytes]:
+    """In the order and the byte order in which Golden.java reads it."""
+    yield _samples(speech) + struct.pack(">i", len(streams))
+    for name, one in streams.items():
+        yield struct.pack(">H", len(name)) + name.encode("ascii")
+        yield struct.pack(">di??i", one.needed_db, one.sample_rate, one.two_sided, one.by_level, len(one.before))
+        for take in zip(one.before, one.after, one.output, one.scored, strict=True):
+            yield from map(_samples, take)
+
+
+def _samples(values: Array) -> bytes:
+    return struct.pack(">i", len(values)) + bytes(values.astype(">i2"))

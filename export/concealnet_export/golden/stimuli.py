@@ -20,6 +20,7 @@ _BEFORE_SAMPLES, _PACKET_SAMPLES = 960, 320  # at the model's rate
 _NEEDED_DB = 10.0
 _LIMITED_NEEDED_DB = 22.0  # A limited frame has nearly the same level whatever the arithmetic.
 _BURSTS, _BURST_GAP_SAMPLES = 1000, 4 * FRAME_SAMPLES
+_BURST_HZ, _BURST_SAMPLES = (100, 4000), (20, 300)
 _HISS_RMS, _HISS_FROM_HZ = 0.15, 9000
 
 
@@ -82,7 +83,7 @@ def _limiter(model: Concealer) -> GoldenStream:
     Keeps the few that it overshoots most, and scores the loudest frame of each.
     """
     rng = np.random.default_rng(0)
-    hertz, lengths = (np.exp(rng.uniform(*np.log(span), (_BURSTS, 1))) for span in ((100, 4000), (20, 300)))
+    hertz, lengths = (low * (high / low) ** rng.random((_BURSTS, 1)) for low, high in (_BURST_HZ, _BURST_SAMPLES))
     age = np.maximum(np.arange(-HISTORY_SAMPLES, 0) + lengths, 0)
     swell = (age / lengths) ** rng.integers(3, size=(_BURSTS, 1))
     bursts = (0.3 * swell * np.sin(2 * np.pi * hertz * age / MODEL_RATE)).astype(np.float32)

@@ -1,95 +1,84 @@
 package org.concealnet.sample;
 
+import java.io.BufferedInputStream;
 import java.io.DataInputStream;
 import java.io.IOException;
-import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
-import java.util.HashMap;
+import java.io.InputStream;
+import java.util.Arrays;
 import java.util.Locale;
-import java.util.Map;
-import java.util.Scanner;
-import java.util.zip.ZipEntry;
-import java.util.zip.ZipInputStream;
 import org.concealnet.Concealer;
-import org.concealnet.Graph;
-import org.concealnet.ModelFiles;
 import org.concealnet.Stream;
 
-/** A second of lossy speech from golden.npz, with what the float model made of it. */
+/** Replays the golden streams in golden.bin, as `concealnet board check` does. */
 final class Golden {
-  static final int SAMPLE_RATE = 16000;
+  private static final int FRAME_SAMPLES = 100;
 
-  final short[] output;
-  private final short[] audio;
-  private final byte[] lost;
-  private final ModelFiles files;
+  /** A second of speech at 16 kHz. */
+  final short[] speech;
 
-  Golden(ModelFiles files) throws IOException {
-    this.files = files;
-    Map<String, byte[]> arrays = new HashMap<>();
-    try (ZipInputStream archive = new ZipInputStream(files.open("golden.npz"))) {
-      for (ZipEntry entry; (entry = archive.getNextEntry()) != null; ) {
-        if (entry.getName().startsWith("stream/")) {
-          arrays.put(entry.getName(), vector(new DataInputStream(archive)));
-        }
+  final String report;
+
+  Golden(Concealer model, InputStream file) throws IOException {
+    try (DataInputStream data = new DataInputStream(new BufferedInputStream(file))) {
+      speech = samples(data);
+      StringBuilder figures = new StringBuilder();
+      boolean passed = true;
+      for (int remaining = data.readInt(); remaining > 0; remaining--) {
+        String name = data.readUTF();
+        double neededDb = data.readDouble();
+        double agreementDb = medianAgreementDb(model, data);
+        passed &= agreementDb >= neededDb;
+        figures.append(String.format(Locale.ROOT, "%s %.0f%s", name, agreementDb, remaining > 1 ? "; " : ""));
+      }
+      report = "The library " + (passed ? "matches" : "does NOT match") + " its golden vectors (dB: " + figures + ")";
+    }
+  }
+
+  private static double medianAgreementDb(Concealer model, DataInputStream data) throws IOException {
+    try (Stream stream = model.stream(data.readInt())) {
+      boolean twoSided = data.readBoolean();
+      boolean byLevel = data.readBoolean();
+      double[] takes = new double[data.readInt()];
+      for (int take = 0; take < takes.length; take++) {
+        short[] before = samples(data), after = samples(data), expected = samples(data), scored = samples(data);
+        int gap = expected.length - after.length;
+        short[] played = new short[expected.length];
+        System.arraycopy(after, 0, played, gap, after.length);
+        stream.reset();
+        stream.process(before, 0, before.length);
+        stream.conceal(played, 0, gap, twoSided ? after : null, 0, after.length);
+        stream.process(played, gap, after.length);
+        takes[take] = agreementDb(expected, played, scored, byLevel);
+      }
+      Arrays.sort(takes);
+      return takes[takes.length / 2];
+    }
+  }
+
+  private static double agreementDb(short[] expected, short[] played, short[] scored, boolean byLevel) {
+    double signal = 1e-9, error = 1e-9;
+    for (int index = 0; index < expected.length; index += byLevel ? FRAME_SAMPLES : 1) {
+      if (scored[index] != 0) {
+        double wanted = byLevel ? level(expected, index) : expected[index];
+        signal += wanted * wanted;
+        error += Math.pow((byLevel ? level(played, index) : played[index]) - wanted, 2);
       }
     }
-    audio = pcm(arrays.get("stream/audio.npy"));
-    output = pcm(arrays.get("stream/output.npy"));
-    lost = arrays.get("stream/lost.npy");
+    return error == 1e-9 ? 120 : 10 * Math.log10(signal / error);
   }
 
-  String report(Graph.Loader loader) throws IOException {
-    double neededDb;
-    try (Scanner needed = new Scanner(files.open("needed_db.txt"), "UTF-8")) {
-      neededDb = Double.parseDouble(needed.next());
+  private static double level(short[] pcm, int start) {
+    double energy = 0;
+    for (int index = start; index < start + FRAME_SAMPLES; index++) {
+      energy += pcm[index] * pcm[index];
     }
-    Concealer model = Concealer.load(files, loader);
-    double agreementDb = agreementDb(model);
-    return String.format(
-        Locale.ROOT,
-        "The model on litert %s %s its golden vectors (dB: stream %.0f; needs %.0f)",
-        model.precision(),
-        agreementDb >= neededDb ? "matches" : "does NOT match",
-        agreementDb,
-        neededDb);
+    return Math.sqrt(energy / FRAME_SAMPLES);
   }
 
-  private double agreementDb(Concealer model) {
-    short[] played = audio.clone();
-    double signal = 0;
-    double error = 1;
-    try (Stream stream = model.stream(SAMPLE_RATE)) {
-      for (int index = 0; index < played.length; index++) {
-        if (lost[index] == 0) {
-          stream.process(played, index, 1);
-        } else {
-          stream.conceal(played, index, 1);
-          signal += Math.pow(output[index], 2);
-          error += Math.pow(played[index] - output[index], 2);
-        }
-      }
-    }
-    return 10 * Math.log10(signal / error);
-  }
-
-  /** The values of a one-dimensional .npy file, version 1, of float32 or bool. */
-  private static byte[] vector(DataInputStream npy) throws IOException {
-    npy.readLong(); // the magic string and the version
-    byte[] header = new byte[Short.reverseBytes(npy.readShort())];
-    npy.readFully(header);
-    String description = new String(header, "UTF-8");
-    int length = Integer.parseInt(description.replaceAll("(?s).*\\((\\d+),.*", "$1"));
-    byte[] values = new byte[description.contains("<f4") ? 4 * length : length];
-    npy.readFully(values);
-    return values;
-  }
-
-  private static short[] pcm(byte[] floats) {
-    ByteBuffer values = ByteBuffer.wrap(floats).order(ByteOrder.LITTLE_ENDIAN);
-    short[] pcm = new short[floats.length / 4];
+  private static short[] samples(DataInputStream data) throws IOException {
+    short[] pcm = new short[data.readInt()];
     for (int index = 0; index < pcm.length; index++) {
-      pcm[index] = (short) Math.rint(values.getFloat() * 32768);
+      pcm[index] = data.readShort();
     }
     return pcm;
   }

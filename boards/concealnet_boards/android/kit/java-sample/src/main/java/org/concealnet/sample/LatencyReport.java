@@ -1,19 +1,17 @@
 package org.concealnet.sample;
 
-import java.io.IOException;
 import java.util.Arrays;
 import java.util.Locale;
 import java.util.Random;
 import java.util.concurrent.locks.LockSupport;
 import org.concealnet.Concealer;
-import org.concealnet.Graph;
-import org.concealnet.ModelFiles;
 import org.concealnet.Stream;
 
 /** Times each 6.25 ms frame under the loss that `concealnet bench latency` uses, and reports in its format. */
 final class LatencyReport {
+  private static final int SAMPLE_RATE = 16000;
   private static final int FRAME_SAMPLES = 100;
-  private static final long FRAME_NS = FRAME_SAMPLES * 1_000_000_000L / Golden.SAMPLE_RATE;
+  private static final long FRAME_NS = FRAME_SAMPLES * 1_000_000_000L / SAMPLE_RATE;
   private static final double STAYS_LOST = 0.5;
   private static final double STAYS_RECEIVED = 0.9;
   private static final int PACKET_SAMPLES = 320;
@@ -29,7 +27,7 @@ final class LatencyReport {
 
   /** Runs one loop: paced in real time, or tight. */
   private LatencyReport(Stream stream, short[] speech, double seconds, boolean paced) {
-    frames = (int) (seconds * Golden.SAMPLE_RATE / FRAME_SAMPLES);
+    frames = (int) (seconds * SAMPLE_RATE / FRAME_SAMPLES);
     tookNs = new long[KINDS.length][frames];
     short[] frame = new short[FRAME_SAMPLES];
     Random random = new Random(0);
@@ -60,20 +58,15 @@ final class LatencyReport {
     }
   }
 
-  static String measure(ModelFiles files, Graph.Loader loader, short[] speech, double seconds, String machine)
-      throws IOException {
-    long start = System.nanoTime();
-    Concealer model = Concealer.load(files, loader);
-    try (Stream stream = model.stream(Golden.SAMPLE_RATE)) {
-      double loadMs = (System.nanoTime() - start) / 1e6;
+  static String measure(Concealer model, short[] speech, double seconds, String machine) {
+    try (Stream stream = model.stream(SAMPLE_RATE)) {
       new LatencyReport(stream, speech, seconds * TIGHT_REPEATS, false); // Lets the JIT compiler settle.
       LatencyReport tight = new LatencyReport(stream, speech, seconds * TIGHT_REPEATS, false);
       LatencyReport paced = new LatencyReport(stream, speech, seconds, true);
-      String name = "litert " + model.precision();
+      String name = "native " + model.vectors();
       StringBuilder text = new StringBuilder();
       line(text, "The Java library on %s", machine);
       line(text, "Times are in microseconds. A frame's deadline is %d.\n", FRAME_NS / 1000);
-      line(text, "%s: loads in %.0f ms", name, loadMs);
       line(text, "%-10s%s%s", "frame", columns("tight: p50", "p99", "max"), columns("paced: p50", "p99", "max"));
       for (int kind = 0; kind < KINDS.length; kind++) {
         line(text, "%-10s%s%s", KINDS[kind], tight.spread(kind), paced.spread(kind));
