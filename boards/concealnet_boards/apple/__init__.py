@@ -1,0 +1,1 @@
+"""A Swift package around the C library, for iOS and macOS."""
