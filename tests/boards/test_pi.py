@@ -1,4 +1,4 @@
-"""What needs neither a network nor an emulator. The other wheels are left out of these bundles."""
+"""What needs neither a network nor an emulator. These bundles lack the other wheels and the native library."""
 
 import hashlib
 import json
@@ -28,6 +28,7 @@ LSTM = str(open_folder("lstm").location)
 @pytest.fixture
 def no_downloads(monkeypatch):
     monkeypatch.setattr(bundle, "_download", lambda *_: [])
+    monkeypatch.setattr(bundle, "_compile_native", lambda *_: None)
 
 
 @pytest.fixture
@@ -42,7 +43,7 @@ def pi(*arguments):
 
 
 def test_an_image_gains_the_bundle_and_an_enabled_unit_and_nothing_else_changes(base, tmp_path, capsys):
-    original = base(arch="armhf", release="trixie", packages=["python3-numpy", "libsndfile1", "cloud-init"])
+    original = base(arch="armhf", release="trixie", packages=["python3-numpy", "libsndfile1", "libopus0", "cloud-init"])
     before, output = original.read_bytes(), tmp_path / "out/pi.img"
     model = shutil.copytree(LSTM, tmp_path / 'my "model"')
     assert pi("image", original, "-o", output, "--model", model) == 0
@@ -161,6 +162,27 @@ def test_the_installer_names_what_a_32_bit_system_lacks(installer, tmp_path, mon
     assert installer(tmp_path / "prefix") == 1
     assert "sudo apt install python3-numpy python3-cffi-backend" in capfd.readouterr().err
     assert not (tmp_path / "prefix").exists()
+
+
+@pytest.mark.parametrize(("machine", "processor"), [("armv6l", "armv6"), ("armv7l", "armv7"), ("aarch64", "armv7")])
+def test_32_bit_pi_os_gets_the_library_that_its_processor_can_run(monkeypatch, machine, processor):
+    monkeypatch.setitem(install.ARCHES, sysconfig.get_config_var("MULTIARCH"), "armhf")
+    monkeypatch.setattr(install.platform, "machine", lambda: machine)
+    assert install._processor() == processor
+    assert processor in bundle._NATIVE["armhf"]
+
+
+@pytest.mark.parametrize(
+    ("options", "has_zig", "litert"),
+    [([], True, False), (["--litert"], True, True), ([], False, True)],
+)
+def test_litert_comes_along_only_where_it_is_needed(no_downloads, tmp_path, monkeypatch, options, has_zig, litert):
+    asked = []
+    monkeypatch.setattr(bundle, "_download", lambda _, requirements, *__: asked.extend(requirements) or [])
+    monkeypatch.setattr(bundle, "write_wheel", lambda folder: folder)
+    monkeypatch.setattr(bundle.zig, "is_installed", lambda: has_zig)
+    assert pi("bundle", "--arch", "arm64", "-o", tmp_path, *options) == 0
+    assert any("litert" in requirement for requirement in asked) == litert
 
 
 def test_systemd_accepts_the_units(tmp_path):

@@ -15,10 +15,12 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 import pytest
 import soundfile
 
 from concealnet.nn.folder import open_folder
+from concealnet.rtp.codecs.libopus import Encoder
 from concealnet_boards.pi import deploy
 from concealnet_boards.tools import find_tool
 from concealnet_cli.main import main
@@ -27,6 +29,7 @@ from pi_images import make_base, unpack_root
 from rtp_calls import call, on_port, speech, without, write_capture
 
 pytestmark = pytest.mark.slow
+OPUS = ("--payload", "111=opus/48000")
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +37,7 @@ def bundle_for(tmp_path_factory):
     @cache
     def make(arch):
         folder = tmp_path_factory.mktemp(arch)
-        assert main(["board", "pi", "bundle", "--arch", arch, "-o", str(folder)]) == 0
+        assert main(["board", "pi", "bundle", "--arch", arch, "--litert", "-o", str(folder)]) == 0
         return folder
 
     return make
@@ -46,25 +49,26 @@ def passed_backends(command):
 
 
 def assert_listens(concealnet, recording):
-    command = [*concealnet, "listen", "--port", "0", "--idle", "1", "--json", "-o", recording]
+    command = [*concealnet, "listen", "--port", "0", "--idle", "1", "--json", "-o", recording, *OPUS]
+    encoder, packets = Encoder(48000), np.tile(np.int16([3000] * 60 + [-3000] * 60), (7, 8))
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as listener:
         port = next(int(found[1]) for line in listener.stderr if (found := re.search(r"port (\d+)", line)))
         with socket.socket(type=socket.SOCK_DGRAM) as sender:
             for number in (0, 1, 2, 3, 5, 6):
-                header = struct.pack("!BBHII", 0x80, 0, number, 160 * number, 1)
-                sender.sendto(header + bytes(range(160)), ("127.0.0.1", port))
+                header = struct.pack("!BBHII", 0x80, 111, number, 960 * number, 1)
+                sender.sendto(header + encoder.encode(packets[number]), ("127.0.0.1", port))
         summary = listener.communicate(timeout=300)[0]
     assert '"lost": 1' in summary
-    assert soundfile.info(recording).frames >= 7 * 160
+    assert soundfile.info(recording).duration >= 7 * 0.02
 
 
 @pytest.mark.parametrize(
     ("arch", "release", "backends"),
     [
-        ("arm64", "bookworm", {"litert", "numpy"}),
-        ("arm64", "trixie", {"litert", "numpy"}),
-        ("armhf", "bookworm", {"litert", "numpy"}),
-        ("armhf", "trixie", {"numpy"}),
+        ("arm64", "bookworm", {"native", "litert", "numpy"}),
+        ("arm64", "trixie", {"native", "litert", "numpy"}),
+        ("armhf", "bookworm", {"native", "litert", "numpy"}),
+        ("armhf", "trixie", {"native", "numpy"}),
     ],
 )
 def test_a_bundle_installs_reproduces_the_golden_vectors_and_listens(bundle_for, tmp_path, arch, release, backends):
@@ -157,7 +161,7 @@ def test_deploy_installs_checks_and_brings_back_the_report(sshd, tmp_path):
     prefix, kept = "my $(touch made) apps", tmp_path / "report.json"
     assert main([*sshd, "--prefix", prefix, "--model", str(model), "--seconds", "1", "--json", "-o", str(kept)]) == 0
     report = json.loads(kept.read_text())
-    assert [check["passed"] for check in report["golden"]] == [True] * 4
+    assert [check["passed"] for check in report["golden"]] == [True] * 5
     assert report["latency"]["model"] == f"{prefix}/models/it's $mine"
     assert "numpy 1.24" in report["latency"]["machine"]
     assert [variant["backend"] for variant in report["latency"]["variants"]] == ["litert", "numpy"]

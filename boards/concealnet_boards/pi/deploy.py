@@ -24,7 +24,9 @@ _UNPACK = f'{_NEW_FOLDER}; {_CLEAN_UP}; tar -xmf - -C "$bundle"'
 _FAILED = "the deployment failed, for the cause that the Pi gives above"
 
 
-def deploy(remote: Remote, models: Sequence[str], prefix: str | None, seconds: float, as_json: bool) -> str:
+def deploy(
+    remote: Remote, models: Sequence[str], prefix: str | None, seconds: float, as_json: bool, litert: bool
+) -> str:
     """`prefix` is a folder on the Pi, from its home; None installs for the whole system, with sudo."""
     check_seconds(seconds)
     extras = extra_models(models)
@@ -32,7 +34,7 @@ def deploy(remote: Remote, models: Sequence[str], prefix: str | None, seconds: f
     arch, release, sudo_asks = _identify(remote, needs_sudo=prefix is None)
     with tempfile.TemporaryDirectory() as scratch:
         bundle, archive = Path(scratch, "bundle"), Path(scratch, "bundle.tar")
-        fill_bundle(bundle, arch, [release], extras)
+        fill_bundle(bundle, arch, [release], extras, litert)
         pack(bundle, archive)
         with archive.open("rb") as file:
             if sudo_asks:  # It needs a terminal, which cannot carry the archive too.

@@ -37,7 +37,9 @@ class System:
     has_cloud_init: bool
 
 
-def make_image(base: Path, output: Path, models: Sequence[str] = (), force: bool = False) -> System:
+def make_image(
+    base: Path, output: Path, models: Sequence[str] = (), litert: bool = False, force: bool = False
+) -> System:
     """`base` is an .img or an .img.xz. Imager's manifest is written beside `output`."""
     if not base.is_file():
         raise InputError(f"{base} is not a file; give a Raspberry Pi OS image, as .img or .img.xz")
@@ -51,7 +53,7 @@ def make_image(base: Path, output: Path, models: Sequence[str] = (), force: bool
         root = _copy(base, staged.with_name("image"))
         system = _identify(root, base)
         bundle, archive, unit = (staged.with_name(name) for name in ("bundle", "bundle.tar", _UNIT))
-        fill_bundle(bundle, system.arch, [system.release], extras)
+        fill_bundle(bundle, system.arch, [system.release], extras, litert)
         pack(bundle, archive)
         unit.write_bytes((resources.files(__package__) / _UNIT).read_bytes())
         wanted_by = f"{_UNITS}/multi-user.target.wants/{_UNIT}"

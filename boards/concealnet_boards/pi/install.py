@@ -29,7 +29,7 @@ SOUND_PACKAGE = "libportaudio2"
 # By Python's own build, because 32-bit Pi OS often runs on a 64-bit kernel.
 ARCHES = {"aarch64-linux-gnu": "arm64", "arm-linux-gnueabihf": "armhf"}
 # No wheels of these exist for 32-bit Arm.
-ARMHF_PACKAGES = ("python3-numpy", "python3-cffi-backend", "libsndfile1")
+ARMHF_PACKAGES = ("python3-numpy", "python3-cffi-backend", "libsndfile1", "libopus0")
 
 _LAUNCHER = """#!{python}
 import sys
@@ -59,9 +59,15 @@ def wheels_for_this_system(bundle: Path) -> list[Path]:
             f"this bundle is for Python {' or '.join(contents['wheels'])}, not {python}; "
             "run it with the python3 of Raspberry Pi OS Bookworm or Trixie"
         )
-    # The Pi 1 and the first Zero lack the instructions that an armv7l wheel uses.
-    unfit = "armv7l" if platform.machine() == "armv6l" else None
+    unfit = "armv7l" if _processor() == "armv6" else None
     return [bundle / "wheels" / name for name in contents["wheels"][python] if not (unfit and unfit in name)]
+
+
+def _processor() -> str:
+    """The Pi 1 and the first Zero lack ARMv7's instructions."""
+    if ARCHES[sysconfig.get_config_var("MULTIARCH")] == "arm64":
+        return "armv8"
+    return "armv6" if platform.machine() == "armv6l" else "armv7"
 
 
 def check_os_packages(fetch: bool) -> None:
@@ -101,6 +107,8 @@ def install(bundle: Path, wheels: list[Path], prefix: Path, as_json: bool) -> No
                     archive.extractall(fresh / "lib")
             except (zipfile.BadZipFile, FileNotFoundError) as error:
                 raise InstallError(f"{wheel.name} is missing or damaged ({error}); copy the bundle again") from None
+        if (native := bundle / "native" / _processor()).is_dir():
+            shutil.copytree(native, fresh / "lib/concealnet/native", copy_function=shutil.copyfile, dirs_exist_ok=True)
         _carry_over(prefix, fresh)
         for model in sorted(bundle.glob("models/*")):
             shutil.rmtree(fresh / "models" / model.name, ignore_errors=True)

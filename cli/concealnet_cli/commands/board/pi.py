@@ -36,12 +36,15 @@ def register(subparsers: Subparsers) -> None:
 
     for way in (bundle, image, deploy):
         way.add_argument("--model", action="append", default=[], help="a model folder to add; may be repeated")
+        way.add_argument(
+            "--litert", action="store_true", help="add LiteRT, for accelerators and for models that come later"
+        )
 
 
 def run_bundle(args: argparse.Namespace) -> None:
-    from concealnet_boards.pi.bundle import PYTHONS, make_bundle
+    from concealnet_boards.pi.bundle import make_bundle
 
-    make_bundle(args.output, args.arch, list(PYTHONS), args.model, args.force)
+    make_bundle(args.output, args.arch, args.model, args.litert, args.force)
     print(f"Wrote {args.output}. Copy it to the Pi, and in it run: python3 install.py")
     if args.arch == "armhf":
         print(f"32-bit Pi OS must have these packages of its own: {' '.join(ARMHF_PACKAGES)}")
@@ -51,7 +54,7 @@ def run_image(args: argparse.Namespace) -> None:
     from concealnet_boards.pi.image import make_image
     from concealnet_boards.pi.imager import MANIFEST_SUFFIX
 
-    system = make_image(args.base, args.output, args.model, args.force)
+    system = make_image(args.base, args.output, args.model, args.litert, args.force)
     print(f"Wrote {args.output} ({system.release}, {system.arch}).")
     print(f"To flash it with a user, ssh and Wi-Fi, open {args.output.with_suffix(MANIFEST_SUFFIX)} in Imager.")
     if system.missing_packages:
@@ -65,7 +68,7 @@ def run_deploy(args: argparse.Namespace) -> None:
 
     remote = Remote(args.destination, args.ssh_config)
     with new_file(args.output, args.force) if args.output else nullcontext() as kept:
-        report = deploy(remote, args.model, None if args.system else args.prefix, args.seconds, args.json)
+        report = deploy(remote, args.model, None if args.system else args.prefix, args.seconds, args.json, args.litert)
         print(report, end="")
         if kept:
             kept.write_text(report, "utf-8")
