@@ -3,14 +3,17 @@
 import json
 import os
 import platform
+import re
 import shutil
 import subprocess
 import sys
 import venv
 from pathlib import Path
 
+import flatbuffers
 import numpy as np
 import pytest
+from ai_edge_litert import schema_py_generated as schema
 
 import concealnet
 from concealnet.errors import InputError, ModelError
@@ -19,6 +22,8 @@ from concealnet.nn.backends.litert import open_interpreter
 from concealnet.nn.folder import GOLDEN_FILE, open_folder, shipped_names
 from concealnet_benchmarks.latency.measure import measure_latency
 from concealnet_benchmarks.latency.table import format_latency
+from concealnet_boards.ethos_u.vela import compile_graph
+from concealnet_export.c.library import called_entries
 
 linux_wheels = pytest.mark.skipif(
     (sys.platform, platform.machine(), sys.version_info[:2]) != ("linux", "x86_64", (3, 11)),
@@ -29,7 +34,7 @@ GOLDEN_CALLS = """
 import io, json, sys
 import numpy as np
 import concealnet
-from concealnet.folder import GOLDEN_FILE, open_folder
+from concealnet.nn.folder import GOLDEN_FILE, open_folder
 
 name, options = sys.argv[1], json.loads(sys.argv[2])
 model, golden = concealnet.load(name, **options), np.load(io.BytesIO(open_folder(name).files[GOLDEN_FILE]))
@@ -53,12 +58,18 @@ import sys
 import numpy as np
 from tflite_micro.python.tflite_micro import runtime
 
-interpreter, tensors = runtime.Interpreter.from_file(sys.argv[1], arena_size=320 * 1024), np.load(sys.argv[2])
+interpreter, tensors = runtime.Interpreter.from_file(sys.argv[1], arena_size=1 << 22), np.load(sys.argv[2])
 for index in range(len(tensors) - 1):
     interpreter.set_input(tensors[f"arr_{index}"], index)
 interpreter.invoke()
 expected = tensors["expected"].astype(float)
 print(np.linalg.norm(interpreter.get_output(int(sys.argv[3])) - expected) / np.linalg.norm(expected))
+"""
+ARENA_ON_MICRO = """
+import sys
+from tflite_micro.python.tflite_micro import runtime
+
+runtime.Interpreter.from_file(sys.argv[1], arena_size=1 << 22).print_allocations()
 """
 
 
@@ -150,14 +161,43 @@ def test_openvino(tmp_path):
         assert result["error"] < 0.2
 
 
+@pytest.fixture(scope="module")
+def micro(tmp_path_factory):
+    return environment(tmp_path_factory.mktemp("micro"), "--pre", "tflite-micro")
+
+
+def without_npu_operators(content):
+    """Their results become inputs, so that the interpreter lays the same tensors out with no driver."""
+    model = schema.ModelT.InitFromPackedBuf(content)
+    (graph,) = model.subgraphs
+    on_npu = [one for one in graph.operators if model.operatorCodes[one.opcodeIndex].customCode]
+    graph.operators = [one for one in graph.operators if one not in on_npu]
+    graph.inputs = list({*graph.inputs, *(tensor for one in on_npu for tensor in (*one.inputs[2:4], *one.outputs))})
+    builder = flatbuffers.Builder()
+    builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
+    return bytes(builder.Output())
+
+
 @pytest.mark.slow
 @linux_wheels
-def test_integer_graphs_run_on_tflite_micro(exported, tmp_path):
-    micro = environment(tmp_path / "micro", "--pre", "tflite-micro")
+@pytest.mark.parametrize("name", shipped_names())
+def test_the_ethos_u_arena_is_enough_and_not_much_more(micro, exported, name, tmp_path):
+    for entry in called_entries(open_folder(exported(name))):
+        compiled = compile_graph((exported(name) / f"{entry}.16x8.tflite").read_bytes(), "u65-256")
+        (tmp_path / "graph.tflite").write_bytes(without_npu_operators(compiled.content))
+        command = [micro / "bin/python", "-c", ARENA_ON_MICRO, tmp_path / "graph.tflite"]
+        printed = subprocess.run(command, check=True, capture_output=True, text=True).stderr
+        used = int(re.search(r"Arena allocation total (\d+)", printed)[1])
+        assert used <= compiled.estimate.memory.arena_bytes < 1.25 * used, entry
+
+
+@pytest.mark.slow
+@linux_wheels
+def test_integer_graphs_run_on_tflite_micro(micro, exported, tmp_path):
     for name in shipped_names():
         folder = open_folder(exported(name))
         golden = np.load(exported(name) / GOLDEN_FILE)
-        for entry in {"onset", "step"} & folder.cell.entries.keys():
+        for entry in called_entries(folder):
             path, spec = exported(name) / f"{entry}.16x8.tflite", folder.cell.entries[entry]
             interpreter, _, _ = open_interpreter(path.read_bytes(), spec)
             inputs = []

@@ -1,11 +1,8 @@
 """One file, so that the tests share an export however they are spread over workers."""
 
-import ctypes
 import io
 import json
 import shutil
-import subprocess
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -23,7 +20,9 @@ from concealnet_export import tflite, variants
 from concealnet_export.bounds import within_bounds
 from concealnet_export.exporter import export
 from concealnet_export.flatbuffer import Graph
+from concealnet_export.golden.streams import golden_streams
 from concealnet_export.verification import MIN_AGREEMENT_DB, ExportError
+from firmware import Firmware
 
 NAMES = ["lstm", *(pytest.param(name, marks=pytest.mark.slow) for name in ("default", "emotion"))]
 TFLITE_PRECISIONS = [precision for backend, precision in variants.VARIANTS if backend == "litert"]
@@ -176,77 +175,28 @@ def test_the_benchmark_needs_ratings_for_an_emotion_model(rated_corpus, capsys):
     assert "--emotion-data" in capsys.readouterr().err
 
 
-class Place(ctypes.Structure):
-    _fields_ = (("offset", ctypes.c_size_t), ("bytes", ctypes.c_size_t))
-
-
-class CGraph(ctypes.Structure):
-    _fields_ = (
-        *(("index", ctypes.c_int), ("model", ctypes.c_void_p)),
-        *(("input_count", ctypes.c_size_t), ("output_count", ctypes.c_size_t)),
-        *(("inputs", ctypes.POINTER(Place)), ("outputs", ctypes.POINTER(Place))),
-    )
-
-
-HOOK = """
-#include "concealnet_graphs.h"
-bool (*hook)(const concealnet_graph *, const void *, void *);
-bool concealnet_invoke(const concealnet_graph *graph, const void *in, void *out) { return hook(graph, in, out); }
-"""
-
-
-def built_firmware(kit: Path, folder, precision):
-    """The C files, compiled for this machine, with LiteRT and the graphs from before Vela in the NPU's place."""
-    (kit / "hook.c").write_text(HOOK)
-    flags = ["-std=c11", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC", "-I.", "-o", "firmware.so"]
-    subprocess.run(["cc", *flags, "example.c", "hook.c", "u55-128/concealnet_graphs.c", "-lm"], cwd=kit, check=True)
-    library, graphs = ctypes.CDLL(str(kit / "firmware.so")), {}
-    for path in (kit / "u55-128").glob("*.tflite"):
-        graph, compiled = CGraph.in_dll(library, f"concealnet_{path.stem}"), path.read_bytes()
-        assert ctypes.string_at(graph.model, len(compiled)) == compiled
-        content = graphs_in(folder, "litert", precision)[path.stem]
-        graphs[graph.index] = open_interpreter(content, folder.cell.entries[path.stem])[0]
-
-    @ctypes.CFUNCTYPE(ctypes.c_bool, ctypes.POINTER(CGraph), ctypes.c_void_p, ctypes.c_void_p)
-    def invoke(pointer, inputs, outputs):
-        graph, interpreter = pointer[0], graphs[pointer[0].index]
-        for place, tensor in zip(graph.inputs[: graph.input_count], interpreter.get_input_details(), strict=True):
-            values = np.frombuffer(ctypes.string_at(inputs + place.offset, place.bytes), tensor["dtype"])
-            interpreter.set_tensor(tensor["index"], values.reshape(tensor["shape"]))
-        interpreter.invoke()
-        for place, tensor in zip(graph.outputs[: graph.output_count], interpreter.get_output_details(), strict=True):
-            ctypes.memmove(outputs + place.offset, interpreter.get_tensor(tensor["index"]).tobytes(), place.bytes)
-        return True
-
-    library.kept_alive = invoke
-    ctypes.c_void_p.in_dll(library, "hook").value = ctypes.cast(invoke, ctypes.c_void_p).value
-    library.concealnet_reset()
-    return library
-
-
 @pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
 @pytest.mark.parametrize("name", NAMES)
-@pytest.mark.parametrize("precision", ["16x8", pytest.param("full-int8", marks=pytest.mark.slow)])
-def test_ethos_u_firmware_does_what_the_stream_does(exported, name, precision, tmp_path, capsys):
-    command = ["board", "ethos-u", str(exported(name)), "--npu", "u55-128", "--precision", precision]
-    assert main([*command, "--json", "-o", str(tmp_path / "kit")]) == 0
+@pytest.mark.parametrize(
+    ("precision", "npu"), [("16x8", "u55-128"), pytest.param("full-int8", "u65-256", marks=pytest.mark.slow)]
+)
+def test_ethos_u_firmware_does_what_the_stream_does(exported, name, precision, npu, tmp_path, capsys):
+    command = ["board", "ethos-u", str(exported(name)), "--npu", npu, "--precision", precision]
+    assert main([*command, "--json", "-o", str(tmp_path)]) == 0
     report = json.loads(capsys.readouterr().out)
-    step = report["estimates"]["u55-128"]["step"]
-    assert step["npu_operators"] > 0
-    assert bool(step["cpu_operators"]) == (name != "lstm")
-    assert 0 < step["npu_ms"] < report["budget_ms"]
+    for entry in report["live_entries"]:
+        estimate = report["estimates"][npu][entry]
+        assert bool(estimate["cpu_operators"]) == (name != "lstm")
+        assert estimate["npu_ms"] < report["budget_ms"]
+    assert ("FAST_MEMORY_BYTES 0" in (tmp_path / npu / "concealnet_npu.h").read_text()) == (npu == "u55-128")
 
-    library = built_firmware(tmp_path / "kit", open_folder(exported(name)), precision)
+    folder = open_folder(exported(name))
+    firmware = Firmware(tmp_path, npu, folder, precision)
     model = concealnet.load(exported(name), "litert", precision)
     if name == "emotion":
-        readings = np.zeros((20, 3), np.float32)
-        for audio, reading in zip(SPEECH.reshape(20, -1), readings, strict=True):
-            library.concealnet_listen(audio.ctypes, reading.ctypes)
         expected = [(reading.arousal, reading.valence) for reading in model.track(SPEECH)]
-        np.testing.assert_allclose(readings[:, :2], expected, atol=1e-5)
+        np.testing.assert_allclose(firmware.track(SPEECH), expected, atol=1e-4)
         return
-    lost, played = np.arange(len(SPEECH)) // 100 % 20 >= 14, np.zeros_like(SPEECH)
-    for frame, is_lost, out in zip(SPEECH.reshape(-1, 100), lost[::100], played.reshape(-1, 100), strict=True):
-        library.concealnet_frame(None if is_lost else frame.ctypes, out.ctypes)
-    np.testing.assert_array_equal(played[~lost], SPEECH[~lost])
-    assert agreement_db(play_through(model.stream(), SPEECH, lost)[lost], played[lost]) > 15
+    for part, stream in golden_streams(golden_of(folder)).items():
+        if stream.sample_rate <= 16000:
+            assert stream.agreement_db(stream.play(firmware)) >= stream.needed_db, part

@@ -13,15 +13,16 @@ from concealnet.errors import InputError, ModelError
 from concealnet.nn.backends import graph_name, graphs_in, precisions_in
 from concealnet.nn.cell import FRAME_SAMPLES
 from concealnet.nn.folder import ModelFolder, open_folder
-from concealnet_data.outputs import new_folder
+from concealnet_export.c.library import called_entries
 
+from ..folders import board_folder
 from ..tools import BoardError
-from .firmware import GRAPHS_FILE, write_firmware
+from .firmware import write_firmware
 from .report import Report
 from .vela import Compiled, check_installed, compile_graph
 
 _STEP_SAMPLES = {"concealer": FRAME_SAMPLES, "emotion": STEP_SAMPLES}
-_LIVE_ENTRIES = ("onset", "step")
+_MARKER, _MARKER_OF_0_1_0 = "include/concealnet_graphs.h", "concealnet_graphs.h"
 
 
 def build(
@@ -35,12 +36,13 @@ def build(
     exported = precision in precisions_in(model, "litert")
     if exported and data:
         raise InputError(f"{name} is calibrated already; leave out --data, or export it again with that")
-    with new_folder(output, GRAPHS_FILE, force) if output else nullcontext() as folder:
+    marker = _MARKER_OF_0_1_0 if output and (output / _MARKER_OF_0_1_0).exists() else _MARKER
+    with board_folder(output, marker, [name], force) if output else nullcontext() as folder:
         model = model if exported else _exported(name, precision, data)
         compiled = _compiled(model, precision, npus)
-        live = [entry for entry in _LIVE_ENTRIES if entry in model.cell.entries]
+        live = list(called_entries(model))
         if folder:
-            write_firmware(folder, model, precision, {npu: {e: compiled[npu][e] for e in live} for npu in compiled})
+            write_firmware(folder, name, model, {npu: {e: compiled[npu][e] for e in live} for npu in compiled})
     described = model.manifest["graphs"][graph_name("litert", precision)]
     return Report(
         name,

@@ -1,6 +1,7 @@
 """Runs Vela on one graph, and reads what it made."""
 
 import csv
+import math
 import re
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from ai_edge_litert import schema_py_generated as schema
 
@@ -17,13 +19,15 @@ from concealnet_export.flatbuffer import OPERATOR_NAMES
 
 from ..tools import BoardError
 from . import NPUS
+from .memory import Memory
 
 _NPU_OPERATOR = "CUSTOM"
+_BITS = {schema.TensorType.INT8: 8, schema.TensorType.INT16: 16, schema.TensorType.FLOAT32: 32}
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """Vela's own figures. The time leaves out whatever stays on the CPU."""
+    """Vela's own figures, apart from `memory`. The time leaves out whatever stays on the CPU."""
 
     npu_operators: int
     cpu_operators: dict[str, int]
@@ -32,15 +36,26 @@ class Estimate:
     external_kib: float  # flash, or DRAM
     clock_mhz: float
     npu_ms: float
+    memory: Memory
+
+
+@dataclass(frozen=True)
+class Tensor:
+    """An input or an output. Where it holds integers, value = (integer - zero_point) * scale."""
+
+    name: str
+    index: int
+    count: int
+    bits: int
+    scale: float = 0.0
+    zero_point: int = 0
 
 
 @dataclass(frozen=True)
 class Compiled:
-    """`inputs` and `outputs` are the tensors' names in the compiled graph's order."""
-
     content: bytes
-    inputs: list[str]
-    outputs: list[str]
+    inputs: dict[str, Tensor]
+    outputs: dict[str, Tensor]
     estimate: Estimate
 
 
@@ -73,6 +88,15 @@ def compile_graph(graph: bytes, npu: str) -> Compiled:
         float(summary["dram_memory_used"]) + float(summary["off_chip_flash_memory_used"]),
         float(summary["core_clock"]) / 1e6,
         float(summary["inference_time"]) * 1000,
+        Memory.of(model, has_fast_memory=memory == "Dedicated_Sram"),
     )
-    inputs, outputs = ([compiled.tensors[t].name.decode() for t in end] for end in (compiled.inputs, compiled.outputs))
-    return Compiled(content, inputs, outputs, estimate)
+    return Compiled(content, _by_name(compiled, compiled.inputs), _by_name(compiled, compiled.outputs), estimate)
+
+
+def _by_name(graph: Any, ends: list[int]) -> dict[str, Tensor]:
+    tensors = {}
+    for index, one in enumerate(graph.tensors[end] for end in ends):
+        name, bits = one.name.decode(), _BITS[one.type]
+        steps = (float(one.quantization.scale[0]), int(one.quantization.zeroPoint[0])) if bits < 32 else ()
+        tensors[name] = Tensor(name, index, math.prod(one.shape.tolist()), bits, *steps)
+    return tensors

@@ -15,7 +15,7 @@ def register(subparsers: Subparsers) -> None:
         "ethos-u",
         help="compile a model for Arm's Ethos-U NPUs",
         description="Compiles a model with Vela, reports what lands on each NPU with estimates of memory and time, and "
-        "writes C arrays and an example loop for firmware.",
+        "writes the C library with its graphs on the NPU.",
     )
     parser.add_argument("model", help="a shipped name or a model folder")
     parser.add_argument("--npu", nargs="+", choices=NPUS, default=list(NPUS), help="default: all")
