@@ -18,6 +18,8 @@ jobs:
     steps:
       - uses: actions/checkout@v5
       - run: pipx run build
+        env:
+          CONCEALNET_NATIVE: skip
       - name: Check that the tag names this version
         if: github.ref_type == 'tag'
         run: test -f "dist/concealnet-${GITHUB_REF_NAME#v}.tar.gz"
@@ -34,7 +36,6 @@ jobs:
         include:
           - { os: ubuntu-24.04, arch: x86_64 }
           - { os: ubuntu-24.04-arm, arch: aarch64 }
-          - { os: ubuntu-24.04-arm, arch: armv7l }
           - { os: macos-15, arch: arm64 }
           - { os: macos-15-intel, arch: x86_64 }
           - { os: windows-2025, arch: AMD64 }
@@ -50,9 +51,28 @@ jobs:
           name: dist-${{ matrix.os }}-${{ matrix.arch }}
           path: dist/
 
+  # Cross-compiled: the build needs numpy, which has no armv7l wheel, and which manylinux's GCC 9 cannot compile.
+  armv7l:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.13"
+      - run: pip install build wheel ziglang
+      - run: python -m build --wheel
+        env:
+          CONCEALNET_NATIVE: require
+          CC: python-zig cc -target arm-linux-gnueabihf.2.31 -mcpu=cortex_a7
+      - run: wheel tags --remove --platform-tag manylinux_2_31_armv7l dist/*.whl
+      - uses: actions/upload-artifact@v4
+        with:
+          name: dist-armv7l
+          path: dist/
+
   release:
     if: github.ref_type == 'tag'
-    needs: [tests, pure, platform]
+    needs: [tests, pure, platform, armv7l]
     runs-on: ubuntu-24.04
     permissions:
       contents: write

@@ -34,8 +34,8 @@ jobs:
       - run: apt-get update
       - run: >-
           apt-get install --yes --no-install-recommends
-          aapt android-framework-res default-jdk-headless ffmpeg libandroid-json-java libopus0 libportaudio2
-          libspandsp2 openssh-server qemu-user-static tshark
+          aapt android-framework-res chromium cmake default-jdk-headless ffmpeg libopus0 libportaudio2
+          libspandsp2 node-typescript nodejs openssh-server qemu-user-static tshark
         env:
           DEBIAN_FRONTEND: noninteractive
       - run: make test-slow
@@ -54,5 +54,17 @@ jobs:
       - uses: gradle/actions/setup-gradle@v4
         with:
           gradle-version: "8.13"
-      - run: pip install . && concealnet board android -o build/kit
+      - run: pip install ".[cli]" && concealnet board android -o build/kit
       - run: gradle --project-dir build/kit assembleRelease
+
+  apple:
+    runs-on: macos-15
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.13"
+      - run: pip install ".[cli]" pytest && pytest -m "" tests/boards/test_apple.py
+      - run: concealnet board apple -o build/ConcealNet
+      - run: xcodebuild -scheme ConcealNet -destination generic/platform=iOS
+        working-directory: build/ConcealNet

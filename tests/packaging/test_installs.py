@@ -22,7 +22,7 @@ import numpy as np, concealnet
 assert {checkout!r} not in concealnet.__file__
 for name in ("default", "lstm"):
     model = concealnet.load(name)
-    assert model.backend == "numpy"
+    assert model.backend == {{backend!r}}
     stream = model.stream()
     stream.process((8000 * np.sin(np.arange(3200) * 0.08)).astype(np.int16))
     assert stream.conceal(320).std() > 500
@@ -70,7 +70,7 @@ def build_wheel(folder, **environment):
 
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):
-    return build_wheel(tmp_path_factory.mktemp("dist"))
+    return build_wheel(tmp_path_factory.mktemp("dist"), CONCEALNET_NATIVE="skip")
 
 
 @pytest.fixture(scope="module")
@@ -86,7 +86,7 @@ def test_the_wheel_is_pure_and_under_10_mb(wheel):
 
 
 def test_the_wheel_conceals_with_numpy_alone(installed, tmp_path):
-    run(installed, "-I", "-c", CONCEALS, cwd=tmp_path)
+    run(installed, "-I", "-c", CONCEALS.format(backend="numpy"), cwd=tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -94,6 +94,7 @@ def test_the_wheel_conceals_with_numpy_alone(installed, tmp_path):
     [
         ("demo -o demo.html", "cli"),
         ("export default -o model", "export"),
+        ("board web -o site", "boards"),
         ("board pi bundle --arch arm64 -o pi", "cli"),
     ],
 )
@@ -105,10 +106,14 @@ def test_a_command_names_the_extra_that_it_lacks(installed, tmp_path, command, e
     assert result.stderr.count("\n") == 1
 
 
-def test_an_installed_copy_packs_the_same_wheel_again(wheel, installed, tmp_path):
+def repacked_by(python, folder):
     script = f"import sys; sys.path.append({sysconfig.get_path('purelib')!r}); "  # for the `wheel` package
     script += "import pathlib, concealnet_boards.wheel as wheel; print(wheel.write_wheel(pathlib.Path.cwd()))"
-    repacked = zipfile.ZipFile(run(installed, "-I", "-c", script, cwd=tmp_path).strip())
+    return zipfile.ZipFile(run(python, "-I", "-c", script, cwd=folder).strip())
+
+
+def test_an_installed_copy_packs_the_same_wheel_again(wheel, installed, tmp_path):
+    repacked = repacked_by(installed, tmp_path)
     original = zipfile.ZipFile(wheel)
     assert sorted(repacked.namelist()) == sorted(original.namelist())
     for name in original.namelist():
@@ -124,10 +129,13 @@ def test_pip_installs_the_wheel_that_board_commands_pack(tmp_path):
 @pytest.mark.parametrize("zipped", [False, True])
 def test_the_runtime_folder_alone_is_a_complete_install(tmp_path, zipped):
     app = tmp_path / "app"
-    shutil.copytree(PROJECT / "runtime/concealnet", app / "concealnet", ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(
+        PROJECT / "runtime/concealnet", app / "concealnet", ignore=shutil.ignore_patterns("__pycache__", "native")
+    )
     place = shutil.make_archive(app, "zip", app) if zipped else app
     before = sorted(app.rglob("*"))
-    run(python_with_numpy(tmp_path / "venv"), "-IB", "-c", f"import sys; sys.path.append({str(place)!r})" + CONCEALS)
+    script = f"import sys; sys.path.append({str(place)!r})" + CONCEALS.format(backend="numpy")
+    run(python_with_numpy(tmp_path / "venv"), "-IB", "-c", script)
     assert sorted(app.rglob("*")) == before  # so a read-only place will do
 
 
@@ -137,7 +145,7 @@ def test_a_git_url_installs_with_numpy_alone(tmp_path):
         pytest.skip("needs a git clone")
     python = bare_python(tmp_path / "venv")
     pip_install(python, f"git+{PROJECT.as_uri()}")
-    run(python, "-I", "-c", CONCEALS, cwd=tmp_path)
+    run(python, "-I", "-c", CONCEALS.format(backend="native"), cwd=tmp_path)
     listing = "from importlib.metadata import distributions; print(*sorted(each.name for each in distributions()))"
     assert run(python, "-I", "-c", listing).split() == ["concealnet", "numpy"]
 
@@ -166,19 +174,15 @@ np.save(sys.argv[1], fixed)
 
 
 @pytest.mark.slow
-def test_the_platform_wheel_passes_the_stream_and_rtp_tests(tmp_path):
-    compiled = build_wheel(tmp_path, HATCH_BUILD_HOOKS_ENABLE="1")
-    assert "-none-any" not in compiled.name
-    zipfile.ZipFile(compiled).extractall(tmp_path / "site")
-    environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
-    script = """
-import pathlib, sys, zipfile, numpy as np, concealnet, concealnet_boards.wheel
-assert not concealnet.plc.stream.__file__.endswith(".py") and not concealnet.rtp.playout.__file__.endswith(".py")
-assert len(concealnet.load().stream().conceal(np.int64(5))) == len(concealnet.rtp.Receiver().pull(np.int64(5))) == 5
-concealnet.rtp.Receiver(sample_rate=np.int64(8000), min_delay_ms=np.float32(40), max_delay_ms=np.int64(80))
-names = zipfile.ZipFile(concealnet_boards.wheel.write_wheel(pathlib.Path("pure"))).namelist()
-assert [name for name in names if name.startswith("concealnet/stream.")] == ["concealnet/stream.py"]
-"""
-    run(sys.executable, "-c", script, env=environment, cwd=tmp_path)
-    tests = [sys.executable, "-m", "pytest", "-q", "tests/runtime/test_contract.py", "tests/rtp"]
-    subprocess.run(tests, check=True, env=environment, cwd=PROJECT)
+def test_the_platform_wheel_runs_natively_and_packs_a_pure_one_for_boards(tmp_path):
+    compiled, python = build_wheel(tmp_path, CONCEALNET_NATIVE="require"), python_with_numpy(tmp_path / "venv")
+    assert "-py3-none-" in compiled.name
+    assert "-any" not in compiled.name
+    pip_install(python, "--no-index", compiled)
+    run(python, "-I", "-c", CONCEALS.format(backend="native"), cwd=tmp_path)
+    assert not [name for name in repacked_by(python, tmp_path).namelist() if name.endswith(".so")]
+
+
+@pytest.mark.slow
+def test_without_a_compiler_the_wheel_is_pure(tmp_path):
+    assert build_wheel(tmp_path, CC="no-such-compiler").name.endswith("-py3-none-any.whl")
