@@ -1,15 +1,19 @@
 """A concealing stream for each channel of a decoder's audio."""
 
+from functools import cached_property
+
 import numpy as np
 
 from ...dsp.pcm import Pcm
 from ...plc.concealer import Concealer
+from ...plc.stream import Stream
 
 
 class Channels:
     """Audio is [samples, channels]. Without a model, gaps are silent."""
 
     def __init__(self, model: Concealer | None, sample_rate: int, channels: int) -> None:
+        self._model, self._sample_rate = model, sample_rate
         self._streams = [model.stream(sample_rate) for _ in range(channels)] if model else []
         self._history = np.zeros((0, channels), np.int16)
         for stream in self._streams:
@@ -38,11 +42,21 @@ class Channels:
             concealed[:, channel] = stream.conceal(n, next_packet=None if future is None else future[:, channel])
         return concealed
 
-    def estimate(self, into_gap: int, n: int) -> Pcm:
-        """The `n` samples that end `into_gap` samples after the last audio, by extrapolating it."""
+    def estimate(self, into_gap: int, n: int, future: Pcm | None = None) -> Pcm:
+        """The `n` samples that end `into_gap` samples after the last audio. Changes no later output."""
         if not n:
             return self.silence(0)
-        extrapolated = self.silence(into_gap)
+        gap = self.silence(into_gap)
         for channel, stream in enumerate(self._streams):
-            extrapolated[:, channel] = stream.extrapolation(into_gap)
-        return np.concatenate([self._history, extrapolated])[-n:]
+            if future is None:
+                gap[:, channel] = stream.extrapolation(into_gap)
+            else:
+                self._scratch.reset()
+                self._scratch.process(self._history[:, channel])
+                gap[:, channel] = self._scratch.conceal(into_gap, next_packet=future[:, channel])
+        return np.concatenate([self._history, gap])[-n:]
+
+    @cached_property
+    def _scratch(self) -> Stream:
+        assert self._model
+        return self._model.stream(self._sample_rate)

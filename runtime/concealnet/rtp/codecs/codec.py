@@ -30,6 +30,10 @@ class StatefulDecoder(ABC):
     def resync(self, estimate: Pcm, lost: int, next_payload: bytes) -> None:  # noqa: B027
         """Moves the state over `lost` samples, as if it had decoded `estimate`, the concealer's guess at them."""
 
+    def copy(self) -> "StatefulDecoder | None":
+        """With a copy to try the next payload on, `resync` gets an estimate from both sides of the gap."""
+        return None
+
     def fec_samples(self, payload: bytes) -> int:
         """How much of the audio right before `payload` it carries a copy of."""
         return 0

@@ -166,7 +166,7 @@ class ConcealingDecoder:
         """A `fill` below 0 cuts that much from the payload's start."""
         decoding, copy, unsettled = self._decoding, None, 0
         if lost and not decoding.has_peeked(payload):
-            copy, unsettled = self._bridge_state(payload, lost)
+            copy, unsettled = decoding.cross_gap(payload, lost, self._estimate)
         decoded = decoding.decode(payload)
         if decoded is None:
             return []
@@ -189,17 +189,12 @@ class ConcealingDecoder:
         played, fill = self._shaped(np.concatenate([concealed, self._channels.process(audio)])), max(fill, 0)
         return [Piece(played[:fill], True)] * bool(fill) + [Piece(played[fill:], False)]
 
-    def _bridge_state(self, payload: bytes, lost: int) -> tuple[Pcm | None, int]:
-        """Takes the decoder over a gap. Returns the gap's end if FEC has it, and the samples that will be wrong."""
-        decoding, decoder = self._decoding, self._decoding.decoder
-        fec = decoder.fec_samples(payload)
-        fec = fec if fec <= lost else 0
-        if missing := min(lost - fec, self._samples(_ESTIMATE_MS)):
-            wanted = decoder.resync_samples + decoder.lookahead_samples
-            estimate = self._channels.estimate(missing + decoder.lookahead_samples, wanted)
-            decoder.resync(np.broadcast_to(estimate, (wanted, self._codec.channels)).flatten(), lost - fec, payload)
-        copy = decoding.decode_fec(payload) if fec else None
-        return copy and copy.audio, decoder.settling_samples if missing else 0
+    def _estimate(self, lost: int, future: Pcm | None) -> Pcm:
+        """As `StatefulDecoder.resync` takes it."""
+        decoder, future = self._decoding.decoder, None if future is None else self._mixed(future)
+        into_gap = min(lost, self._samples(_ESTIMATE_MS)) + decoder.lookahead_samples
+        estimate = self._channels.estimate(into_gap, decoder.resync_samples + decoder.lookahead_samples, future)
+        return np.broadcast_to(estimate, (len(estimate), self._codec.channels)).flatten()
 
     def _mixed(self, audio: Pcm) -> Pcm:
         return mixed_down(audio)[:, None] if self._mono and audio.shape[1] > 1 else audio

@@ -2,12 +2,14 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from ...dsp.pcm import Pcm
 from .codec import Codec, Decoder, StatefulDecoder
+
+Result = TypeVar("Result")
 
 
 class Decoded(NamedTuple):
@@ -40,8 +42,26 @@ class Decoding:
                 return decoded
         return self._run(self.decoder, payload)
 
-    def decode_fec(self, payload: bytes) -> Decoded | None:
-        return self._run(self.decoder.decode_fec, payload)
+    def cross_gap(
+        self, payload: bytes, lost: int, estimate: Callable[[int, Pcm | None], Pcm]
+    ) -> tuple[Pcm | None, int]:
+        """Takes the decoder up to `payload`. Returns the gap's end if FEC has it, and the samples that will be wrong.
+
+        `estimate` guesses at so many lost samples, with or without the audio after them.
+        """
+        decoder = self.decoder
+        fec = _unless_bad(decoder.fec_samples, payload) or 0
+        fec = fec if fec <= lost else 0
+        if missing := lost - fec:
+            guess = estimate(missing, None)
+            if trial := decoder.copy():
+                _unless_bad(trial.resync, guess, missing, payload)
+                steps: list[Decoder] = [trial.decode_fec, trial] if fec else [trial]
+                if future := [tried.audio for step in steps if (tried := self._run(step, payload))]:
+                    guess = estimate(missing, np.concatenate(future)[decoder.lookahead_samples :])
+            _unless_bad(decoder.resync, guess, missing, payload)
+        copy = self._run(decoder.decode_fec, payload) if fec else None
+        return copy and copy.audio, decoder.settling_samples if missing else 0
 
     def has_peeked(self, payload: bytes) -> bool:
         return any(decoded.payload == payload for decoded in self._peeked)
@@ -59,13 +79,18 @@ class Decoding:
                 break
         return audio
 
-    def _run(self, decode: Callable[[bytes], Pcm], payload: bytes) -> Decoded | None:
-        try:
-            samples = decode(payload)
-        except Exception:  # Each codec library has errors of its own, and no datagram may end a call.
+    def _run(self, decode: Decoder, payload: bytes) -> Decoded | None:
+        if (samples := _unless_bad(decode, payload)) is None:
             return None
         if not isinstance(samples, np.ndarray) or samples.dtype != np.int16:
             raise TypeError(f"the {self._codec.name} decoder must return a numpy array of int16")
         if not samples.size or samples.size % self._codec.channels:
             return None
         return Decoded(payload, samples.reshape(-1, self._codec.channels), self.decoder.is_paused)
+
+
+def _unless_bad(step: Callable[..., Result], *arguments: object) -> Result | None:
+    try:
+        return step(*arguments)
+    except Exception:  # Each codec library has errors of its own, and no datagram may end a call.
+        return None

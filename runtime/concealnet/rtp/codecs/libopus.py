@@ -1,5 +1,6 @@
 """libopus through ctypes: the copy in PyAV's wheel, or else the system's."""
 
+import copy
 import ctypes
 from ctypes import c_char_p, c_int, c_void_p
 from functools import cache
@@ -113,6 +114,12 @@ class Decoder:
 
     def set(self, request: int, value: int = 0) -> None:
         _checked(self._library.opus_decoder_ctl(self._state, request, c_int(value)))
+
+    def copy(self) -> "Decoder":
+        """libopus's state is one block with no pointers into itself."""
+        twin = copy.copy(self)
+        twin._state = type(self._state).from_buffer_copy(self._state)
+        return twin
 
     def decode(self, payload: bytes) -> Pcm:
         return self._run(payload, self._capacity, False)

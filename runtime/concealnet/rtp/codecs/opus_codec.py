@@ -1,5 +1,6 @@
 """Opus (RFC 6716, RFC 7587): in-band FEC, DTX, and a decoder whose state is put right after a loss."""
 
+import copy
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -115,6 +116,11 @@ class OpusDecoder(StatefulDecoder):
         encoder.encode(primer)
         for frame in replacements:
             self(encoder.encode(frame))
+
+    def copy(self) -> "OpusDecoder":
+        twin = copy.copy(self)  # The encoder starts afresh at each use, so it can be shared.
+        twin._decoder = self._decoder.copy()
+        return twin
 
     def fec_samples(self, payload: bytes) -> int:
         if self._last_mode == MODE_CELT or not has_fec(payload):  # libopus ignores FEC right after CELT.

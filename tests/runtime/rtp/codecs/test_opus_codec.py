@@ -46,6 +46,18 @@ def test_takes_up_the_state_that_a_true_estimate_leads_to(name):
     assert mended > stale + 5
 
 
+def test_a_trial_on_a_copy_leaves_the_decoder_alone_and_refines_the_estimate(receive, monkeypatch):
+    payloads, decoder = opus_payloads(speech(1, 16000), 16000), OpusDecoder(16000, 1)
+    audio = [(decoder.copy()(payloads[0]), decoder(payload))[1] for payload in payloads]
+    assert np.array_equal(np.concatenate(audio), plain_decode(payloads, 16000))
+    estimates, resync = [], OpusDecoder.resync
+    monkeypatch.setattr(OpusDecoder, "resync", lambda *given: (estimates.append(given[1]), resync(*given)))
+    receive(opus(16000), payloads, {30})
+    one_sided, two_sided = estimates
+    assert np.array_equal(one_sided[:640], two_sided[:640])
+    assert not np.array_equal(one_sided, two_sided)
+
+
 @pytest.mark.parametrize("name", MODES)
 def test_the_stand_in_packet_has_the_next_packets_mode_and_bandwidth(monkeypatch, name):
     """The request that forces a mode is private to libopus, and could go without notice."""
