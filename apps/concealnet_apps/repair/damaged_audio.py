@@ -1,6 +1,5 @@
 """Opens an audio file as a recording, with its gaps from a trace or from detection."""
 
-import logging
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,11 +10,11 @@ from numpy.typing import NDArray
 from concealnet.errors import InputError
 from concealnet_data.audio.reading import AudioFile, audio_blocks, open_audio
 from concealnet_data.audio.recording import Block, Recording
-from concealnet_data.audio.writing import is_exact, may_exceed_full_scale
+from concealnet_data.audio.writing import may_exceed_full_scale
 from concealnet_data.tables.audacity import read_labelled_gaps
 from concealnet_data.tables.traces import Spans, lost_samples, lost_spans, packet_count, read_trace, trace_beside
 
-from .dropouts import with_dropouts
+from .detection.recording import detect_gaps
 
 
 @contextmanager
@@ -27,14 +26,11 @@ def open_damaged_audio(path: Path, trace: Path | None, packet_ms: float) -> Iter
         rate, encoding = file.samplerate, file.encoding
         peak, frames = _measure(path, file) if may_exceed_full_scale(encoding) else (1.0, file.frames)
         if trace:
-            blocks = _flagged(audio_blocks(file), _read_gaps(trace, frames, rate, file.channels, packet_ms))
+            gaps = _read_gaps(trace, frames, rate, file.channels, packet_ms)
             origin = {"gaps_from": "trace", "trace": str(trace)}
         else:
-            if not is_exact(encoding):
-                logging.getLogger(__name__).warning(
-                    "%s: %s coding blurs silence, so most gaps can be found only with a trace", path, file.subtype
-                )
-            blocks, origin = with_dropouts(audio_blocks(file), rate), {"gaps_from": "detection"}
+            gaps, origin = detect_gaps(audio_blocks(file), rate, file.channels), {"gaps_from": "detection"}
+        blocks = _flagged(audio_blocks(file), gaps)
         yield Recording(str(path), rate, file.channels, frames, blocks, origin, encoding, peak)
 
 

@@ -20,16 +20,13 @@ def register(subparsers: Subparsers) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from concealnet_benchmarks.detection.scores import score_detection
+    from concealnet_benchmarks.detection.table import detection_table
     from concealnet_data.corpora.corpus import open_corpus
 
     corpus = open_corpus(args.data)
     scores = score_detection(corpus.split(args.split) if args.split else corpus.clips, args.seed)
-    if args.json:
-        print(json.dumps({name: asdict(score) for name, score in scores.items()}, indent=1))
-        return
-    for name, score in scores.items():
-        print(
-            f"{name}: found {score.speech_gaps_found} of {score.speech_gaps} gaps inside speech, and "
-            f"{score.gaps_found} of {score.gaps} in all; of {score.clips} clips, touched "
-            f"{score.clean_clips_touched} clean and {score.muted_clips_touched} muted"
-        )
+    print(
+        json.dumps({name: asdict(score) for name, score in scores.items()}, indent=1)
+        if args.json
+        else detection_table(scores)
+    )
