@@ -30,6 +30,8 @@ MAX_SECONDS = 600
 _FRAME_LOSS = Condition(MarkovLoss(0.5, 0.9))
 _TIGHT_REPEATS = 4  # times as much audio as the paced loop gets
 _PACKET_ROUNDS = 2
+_NO_GRAPH = "the model has no graph for it; `concealnet export` writes them"
+_NO_LIBRARY = "only the shipped models have a library, if installed from a platform wheel or with a C compiler"
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class Variant:
     paced: Loop
     keeps_up: bool
     bare_call_us: dict[str, float]  # by graph
-    stream_overhead_us: dict[str, float]  # by kind of frame
+    stream_overhead_us: dict[str, float]  # by kind of frame; empty where the stream is in C too
     packet_cpu: PacketCost  # for 20 ms packets
     push_packet_cpu: PacketCost  # the same through `push`, which conceals from both sides
     deep_plc_packet_cpu: PacketCost | None  # in the same process, in turns with the model
@@ -89,7 +91,7 @@ def measure_latency(
     for backend in tqdm(dict.fromkeys(backends), "Timing", unit="backend", leave=False, disable=None):
         precisions = precisions_in(folder, backend)
         if not precisions:
-            missing[backend] = "the model has no graph for it; `concealnet export` writes them"
+            missing[backend] = _NO_LIBRARY if backend == "native" else _NO_GRAPH
         for precision in precisions:
             try:
                 with fresh_processes(1) as pool:
@@ -131,6 +133,7 @@ def measure_variant(
     tight, paced = tight_loop(model, long_call), paced_loop(model, frames(seconds))
     systems: dict[str, System] = {"model": partial(streamed, model), "push": partial(pushed, model)}
     costs = _packet_costs(systems | ({"peer": Opus(libopus, deep=True)} if with_peer else {}), speech)
+    bare_call_us, stream_overhead_us = graph_and_stream_us(model, long_call)
     return Variant(
         backend,
         precision,
@@ -140,7 +143,8 @@ def measure_variant(
         tight,
         paced,
         paced.keeps_up,
-        *graph_and_stream_us(model, long_call),
+        bare_call_us,
+        {} if backend == "native" else stream_overhead_us,
         costs["model"],
         costs["push"],
         costs.get("peer"),

@@ -25,7 +25,8 @@ def _format_variant(variant: Variant) -> str:
 
     tight, paced = variant.tight, variant.paced
     rows = [["frame", "tight: p50", "p99", "max", "paced: p50", "p99", "max", "stream adds"]]
-    for kind, overhead_us in variant.stream_overhead_us.items():
+    for kind in tight.frames:
+        overhead_us = variant.stream_overhead_us.get(kind)
         rows.append([kind.replace("_", " "), *spread(tight, kind), *spread(paced, kind), microseconds(overhead_us)])
     memory = "" if variant.memory_mb is None else f", adds {variant.memory_mb:.1f} MB"
     bare = ", ".join(f"{name} {microseconds(time_us)}" for name, time_us in variant.bare_call_us.items())

@@ -11,7 +11,7 @@ from concealnet import Concealer
 from concealnet.emotion.model import EmotionModel
 from concealnet.errors import InputError
 from concealnet.loading import assemble, load_as
-from concealnet.nn.backends import GRAPH_FORMATS, PRECISIONS, graphs_in, open_engine, precisions_in
+from concealnet.nn.backends import GRAPH_FORMATS, PRECISIONS, graphs_in, native, open_engine, precisions_in
 from concealnet.nn.folder import WEIGHTS_FILE, ModelFolder, open_folder, shipped_names
 from concealnet_export.bounds import BOUNDS, within_bounds
 
@@ -26,7 +26,7 @@ from .streams import LongCall
 class Variant:
     backend: str
     precision: str
-    size_bytes: int  # of all its graphs
+    size_bytes: int  # of all its graphs, or of the native library
     p50_us: float
     p99_us: float
     scores: dict[str, float]
@@ -79,7 +79,9 @@ def _exported(name: str, data: Path) -> ModelFolder:
 
 
 def _measure(name: str, folder: ModelFolder, scorer: Scorer) -> ModelReport:
-    held = [(backend, precision) for backend in GRAPH_FORMATS for precision in precisions_in(folder, backend)]
+    held = [
+        (backend, precision) for backend in ("native", *GRAPH_FORMATS) for precision in precisions_in(folder, backend)
+    ]
     auto, variants = open_engine(folder), list[Variant]()
     for backend, precision in tqdm([("numpy", "float32"), *held], name, unit="variant", leave=False, disable=None):
         model = assemble(folder.manifest, open_engine(folder, backend, precision))
@@ -87,11 +89,17 @@ def _measure(name: str, folder: ModelFolder, scorer: Scorer) -> ModelReport:
         losses = {
             key: reference - scores[key] for key, reference in (variants[0].scores if variants else scores).items()
         }
-        files = graphs_in(folder, backend, precision).values() if variants else [folder.files[WEIGHTS_FILE]]
         p50_us, p99_us = np.percentile(scorer.times_us(model), [50, 99]).tolist()
         picked = (backend, precision) == (auto.backend, auto.precision)
-        size = sum(map(len, files))
-        variants.append(
-            Variant(backend, precision, size, p50_us, p99_us, scores, losses, within_bounds(losses), picked)
-        )
+        size = _size_bytes(folder, backend, precision)
+        within = within_bounds(losses) and within_bounds({"pesq": losses.get("push_pesq")})
+        variants.append(Variant(backend, precision, size, p50_us, p99_us, scores, losses, within, picked))
     return ModelReport("concealed 6.25 ms frame" if isinstance(model, Concealer) else "reading", variants)
+
+
+def _size_bytes(folder: ModelFolder, backend: str, precision: str) -> int:
+    if backend == "native":
+        return (native.LIBRARIES / native.library_name(folder)).stat().st_size
+    if backend == "numpy":
+        return len(folder.files[WEIGHTS_FILE])
+    return sum(map(len, graphs_in(folder, backend, precision).values()))

@@ -18,7 +18,7 @@ from concealnet.plc.concealer import play_through
 
 from ..harness.call import Call, Pcm, as_pcm
 from ..harness.metrics import METRICS
-from ..harness.playback import streamed
+from ..harness.playback import pushed, streamed
 from ..harness.timing import cpu_times_us
 from ..latency.frames import in_frames
 from .streams import LongCall
@@ -41,6 +41,8 @@ class Scorer:
             assert self.rated
             return self.rated.emotion_scores(model.track(self.rated.call.audio), model.step_samples)
         scores = _audio_scores(self.speech.call, _played(model, self.speech.call)[0])
+        if isinstance(model, Concealer):
+            scores["push_pesq"] = _pesq(self.speech.call, pushed(model, self.speech.call).audio)
         if self.rated and self.emotion_model:
             played, readings = _played(model, self.rated.call)
             step = STEP_SAMPLES if readings else self.emotion_model.step_samples
@@ -73,14 +75,18 @@ def _played(model: Model, call: Call) -> tuple[Pcm, list[Reading]]:
     return as_pcm(played), [Reading(0, arousal, valence, chance > 0.5, 0) for arousal, valence, chance in readings]
 
 
-def _audio_scores(call: Call, played: Pcm) -> dict[str, float]:
+def _pesq(call: Call, played: Pcm) -> float:
     """PESQ is slow and takes only short clips, so it scores 8 s of every 30, from the call's end backwards."""
     windows = [slice(max(stop - _PESQ_SAMPLES, 0), stop) for stop in range(len(played), 0, -_PESQ_EVERY)]
     quality = [METRICS["pesq"].score(replace(call, audio=call.audio[window]), played[window]) for window in windows]
+    return float(np.nanmean(quality))
+
+
+def _audio_scores(call: Call, played: Pcm) -> dict[str, float]:
     scores = {
         "audio_ccc": METRICS["ccc"].score(call, played),
         "lost_ccc": METRICS["ccc-lost"].score(call, played),
-        "pesq": float(np.nanmean(quality)),
+        "pesq": _pesq(call, played),
     }
     if not np.isfinite(list(scores.values())).all():
         raise InputError("the call has too little speech or too little loss to score; give it more minutes")

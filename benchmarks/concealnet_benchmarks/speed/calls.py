@@ -51,7 +51,9 @@ _VARIED = {
     **{f"{length:g} ms packets": Traffic(packet_ms=length) for length in (2.5, 10, 60, 120)},
     **{f"{share:.0%} loss": Traffic(loss=share) for share in (0, 0.3, 0.7)},
 }
-_PUSH_ROWS = ("2.5 ms packets", "120 ms packets", "70% loss")
+_TWO_SIDED = {"8 kHz": Traffic(8000), "48 kHz": Traffic(48000)} | {
+    row: _VARIED[row] for row in ("2.5 ms packets", "120 ms packets", "70% loss")
+}
 
 
 @cache
@@ -70,13 +72,13 @@ def stream_table(name: str, backend: str, size: Size) -> Table:
     }
     rows |= {row: (partial(streamed, model), traffic.call(size.call_seconds)) for row, traffic in _VARIED.items()}
     rows["next_packet"] = partial(streamed, model, next_packet=True), usual
-    rows |= {
-        f"push, {rate / 1000:g} kHz": (partial(pushed, model), Traffic(rate).call(size.call_seconds))
-        for rate in (8000, MODEL_RATE, 48000)
-    }
-    rows |= {f"push, {row}": (partial(pushed, model), _VARIED[row].call(size.call_seconds)) for row in _PUSH_ROWS}
     rows |= {f"{ms} ms look-ahead": (partial(streamed, model, lookahead_ms=ms), usual) for ms in (20, 100)}
-    rows["model.repair"] = partial(repaired, model), usual
+    for way, two_sided in (("push", pushed), ("model.repair", repaired)):
+        rows[way] = partial(two_sided, model), usual
+        rows |= {
+            f"{way}, {row}": (partial(two_sided, model), traffic.call(size.call_seconds))
+            for row, traffic in _TWO_SIDED.items()
+        }
     table = {}
     for row, (play, call) in rows.items():
         cpu_us = np.min([np.asarray(play(call).cpu_us) for _ in range(_ROUNDS)], axis=0)
@@ -110,7 +112,8 @@ def receiver_table(name: str, backend: str, size: Size) -> Table:
 def _overall(cpu_us: Floats, size: Size) -> Figures:
     """Where a call's time is shared among packets, none of them is the worst."""
     worst_us = None if np.isnan(cpu_us).any() else float(cpu_us.max())
-    return {"worst, us": worst_us, "x real time": size.call_seconds * 1e6 / float(np.nansum(cpu_us))}
+    total_us = float(np.nansum(cpu_us))
+    return {"worst, us": worst_us, "x real time": size.call_seconds * 1e6 / total_us if total_us else None}
 
 
 def crowd_table(name: str, backend: str, size: Size) -> Table:

@@ -19,7 +19,6 @@ from .calls import Traffic
 _BACKEND_IMPORTS = {
     "litert": "from concealnet.nn.backends.litert import interpreter_module; interpreter_module()",
     "onnx": "from concealnet.nn.backends.onnx import import_onnxruntime; import_onnxruntime()",
-    "numpy": "pass",
 }
 _COMMAND = "from concealnet_cli.main import main; raise SystemExit(main({!r}))"
 
@@ -27,12 +26,13 @@ _COMMAND = "from concealnet_cli.main import main; raise SystemExit(main({!r}))"
 def start_up_table(name: str, backend: str, size: Size) -> Table:
     chosen = load_as(Concealer, name, backend).backend
     load = f"concealnet.load({name!r}, {chosen!r})"
+    backend_import = _BACKEND_IMPORTS.get(chosen, "pass")
     rows = {  # the code to time, and what runs before it
         "python": ("pass", ""),
         "then import numpy": ("import numpy", "pass"),
         "then import concealnet": ("import concealnet", "import numpy"),
-        f"then import {chosen}": (_BACKEND_IMPORTS[chosen], "import concealnet"),
-        "then load()": (load, f"import concealnet; {_BACKEND_IMPORTS[chosen]}"),
+        **({f"then import {chosen}": (backend_import, "import concealnet")} if chosen in _BACKEND_IMPORTS else {}),
+        "then load()": (load, f"import concealnet; {backend_import}"),
         "then a first gap": ("model.stream().conceal(320)", f"import concealnet; model = {load}"),
         "concealnet --help": (_COMMAND.format(["--help"]), ""),
     }

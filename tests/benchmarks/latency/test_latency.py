@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import concealnet
+from backends import load_or_skip
 from concealnet.errors import InputError
 from concealnet_benchmarks.harness.call import Call
 from concealnet_benchmarks.harness.timing import paced_times_us
@@ -56,6 +57,14 @@ def test_the_verdict(latency, missed, typical_us, verdict):
     text = format_latency(replace(latency, variants=[variant]))
     assert verdict in text
     assert ("other work" in text) == ("other work" in verdict)
+
+
+def test_the_native_stream_is_timed_whole():
+    load_or_skip("default", "native")
+    latency = measure_latency("default", ["native"], seconds=1)
+    assert latency.variants[0].stream_overhead_us == {}
+    assert "first lost" in format_latency(latency)
+    assert "native int8, push" in format_latency(latency)
 
 
 def test_an_endless_run_is_refused():
