@@ -12,10 +12,13 @@ from dpkt.tcp import TCP
 from dpkt.udp import UDP
 
 from .frames import Frame
-from .layers import LINK_LAYERS, TUNNELS, inside_vxlan
+from .layers import ETHERNET, LINK_LAYERS, TUNNELS, VXLAN_FLAGS, inside_vxlan
 
 Endpoint = tuple[bytes, int]  # a packed address and a port
-_UDP_HEADER_BYTES = 8
+_IP4_HEADER_BYTES, _UDP_HEADER_BYTES = 20, 8
+_PLAIN_HEADERS = struct.Struct("!12x 3sxH2xHxB2x4s4s HHH2x")  # Ethernet, IPv4 and UDP
+_PLAIN_IP4 = b"\x08\x00\x45"  # the EtherType, and a header without options
+_FRAGMENT_BITS = 0x3FFF
 _MAX_PARTIAL_DATAGRAMS = 256
 _MAX_NESTING = 8
 
@@ -41,12 +44,28 @@ def read_datagrams(frames: Iterable[Frame], unknown_links: set[int]) -> Iterator
         if link_type not in LINK_LAYERS:
             unknown_links.add(link_type)
             continue
+        if link_type == ETHERNET and (datagram := _plain_udp(seconds, frame)):
+            yield datagram
+            continue
         try:
             datagram = _innermost(seconds, LINK_LAYERS[link_type](frame), fragments)
         except (dpkt.UnpackError, struct.error, LookupError, AttributeError, RecursionError):  # dpkt raises them all.
             continue
         if datagram:
             yield datagram
+
+
+def _plain_udp(seconds: float, frame: bytes) -> Datagram | None:
+    """Nearly all RTP is whole UDP datagrams in plain IPv4 on Ethernet, which one unpack reads far sooner."""
+    if len(frame) < _PLAIN_HEADERS.size:
+        return None
+    kind, ip_bytes, fragment, protocol, source, destination, *ports, udp_bytes = _PLAIN_HEADERS.unpack_from(frame)
+    data = frame[_PLAIN_HEADERS.size :][: udp_bytes - _UDP_HEADER_BYTES]
+    is_plain = kind == _PLAIN_IP4 and protocol == IP_PROTO_UDP and not fragment & _FRAGMENT_BITS
+    is_whole = ip_bytes - _IP4_HEADER_BYTES == udp_bytes == len(data) + _UDP_HEADER_BYTES
+    if not (is_plain and is_whole) or data.startswith(VXLAN_FLAGS):
+        return None
+    return Datagram(seconds, (source, ports[0]), (destination, ports[1]), data, True, False)
 
 
 def _innermost(seconds: float, packet: Any, fragments: "_Fragments") -> Datagram | None:

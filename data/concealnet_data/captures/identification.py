@@ -1,5 +1,6 @@
 """What packets show of their own format: Opus and RED that no SDP names, and what SDP leaves open."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -12,6 +13,7 @@ from concealnet.rtp.packet import Packet, sequence_step, timestamp_step
 from .payloads import PayloadFormat
 
 MIN_PACKETS = 3
+_MIN_DTX_SECONDS = 0.2
 _OPUS = PayloadFormat("OPUS", CLOCK_RATE, 2)
 
 
@@ -57,8 +59,14 @@ def _is_opus(packets: list[Packet]) -> bool:
     fitting = sum(
         first.payload[0] >> 3 == second.payload[0] >> 3
         and (ticks := codec.samples_in(first.payload)) is not None
-        and timestamp_step(first, second) == ticks * sequence_step(first, second)
+        and (timestamp_step(first, second) == ticks * sequence_step(first, second) or _is_dtx(first, second, ticks))
         and len(first.payload) % ticks > 0  # or else it is PCM
         for first, second in pairs
     )
     return fitting > len(pairs) / 2
+
+
+def _is_dtx(first: Packet, second: Packet, ticks: int) -> bool:
+    """Whether whole packets went unsent between the two, for as long as a 48 kHz clock says."""
+    step, waited = timestamp_step(first, second), second.arrival_seconds - first.arrival_seconds
+    return waited > _MIN_DTX_SECONDS and not step % ticks and math.isclose(step / CLOCK_RATE, waited, rel_tol=0.2)

@@ -5,10 +5,11 @@ from typing import Any, ClassVar
 
 from dpkt import ethernet, ip, ip6, ppp
 
+ETHERNET = 1  # its link type
 _PPPOE_HEADER_BYTES = 6
 _GRE_OPTIONS, _GRE_SEQUENCE = 0xB0, 0x10  # checksum, key and sequence number take 4 bytes each
 _ERSPAN_2, _ERSPAN_3 = 0x88BE, 0x22EB  # Type I has type II's number, but no sequence number and no header.
-_VXLAN_FLAGS, _VXLAN_HEADER_BYTES = b"\x08\0\0\0", 8
+VXLAN_FLAGS, _VXLAN_HEADER_BYTES = b"\x08\0\0\0", 8
 
 
 # dpkt would parse what these carry at once, and a first fragment does not survive being parsed and packed again.
@@ -59,14 +60,14 @@ def _gre(data: bytes) -> Any:
 
 def inside_vxlan(udp_payload: bytes) -> Any:
     """None unless it is VXLAN. Known by its header, because networks choose their own port."""
-    if not udp_payload.startswith(_VXLAN_FLAGS):
+    if not udp_payload.startswith(VXLAN_FLAGS):
         return None
     return _ethernet(udp_payload[_VXLAN_HEADER_BYTES:])
 
 
 # By the link types that capture files use, which differ from some platforms' own numbers.
 LINK_LAYERS: dict[int, Callable[[bytes], Any]] = {
-    1: _ethernet,
+    ETHERNET: _ethernet,
     **dict.fromkeys((0, 108), lambda frame: _raw_ip(frame[4:])),  # loopback
     **dict.fromkeys((12, 101, 228, 229), _raw_ip),
     51: _pppoe,

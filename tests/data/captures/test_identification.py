@@ -26,6 +26,14 @@ def test_opus_and_its_channels_need_no_sdp(count, packet_ms, channels):
     assert (codec.name, codec.sample_rate, codec.channels) == ("opus", 48000, channels)
 
 
+def test_opus_from_someone_who_only_listens():
+    room = np.random.default_rng(0).normal(0, 30, 160000).astype(np.int16)
+    every = packets(opus_payloads(room, 16000, dtx=True), 960)
+    sent = [each._replace(arrival_seconds=each.sequence / 50) for each in every[100:] if len(each.payload) > 2]
+    assert 3 < len(sent) < 40
+    assert identify_formats([each._replace(sequence=at) for at, each in enumerate(sent)], {})[111].name == "OPUS"
+
+
 @pytest.mark.parametrize("stated", [[], ["63=red/48000/2"], ["63=red/48000/2", "111=opus/48000/2"]])
 def test_red_is_known_with_what_it_carries(stated):
     sent = packets(with_red(opus_payloads(TALK, 48000), 111, 960), 960, 63)

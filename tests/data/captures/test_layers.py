@@ -90,3 +90,13 @@ def test_damaged_frames_are_read_or_skipped(name):
     read = datagrams(frames)
     assert 50 < len(read) < len(frames)
     assert all(isinstance(each.data, bytes) for each in read)
+
+
+def test_the_quick_reader_agrees_with_the_general_one():
+    rng, frames = np.random.default_rng(0), []
+    for _ in range(3000):
+        frame = np.frombuffer(ethernet(bytes(ip_packet(DATA[:20]))) + bytes(4), np.uint8).copy()
+        frame[rng.integers(14, 42)] = rng.choice([0, 6, 0x20, 0x40, 0x46, rng.integers(256)])
+        frames.append(frame[: rng.integers(40, 120)].tobytes())
+    tagged = [frame[:12] + b"\x81\0\0\5" + frame[12:] for frame in frames]
+    assert datagrams(frames) == datagrams(tagged)

@@ -168,23 +168,24 @@ class ConcealingDecoder:
         if lost and not decoding.has_peeked(payload):
             copy, unsettled = decoding.cross_gap(payload, lost, self._estimate)
         decoded = decoding.decode(payload)
-        if decoded is None:
+        if decoded is None or len(decoded.audio) + fill <= 0:
             return []
-        audio = decoded.audio
+        audio, is_cut = decoded.audio, fill < lost and not self._concealed
+        self.is_paused, self._concealed, self._paused = decoded.is_pause, 0, 0
+        if not lost and not fill:
+            return [Piece(self._shaped(self._channels.process(self._mixed(audio))), False)]
         if copy is not None:
             self.recovered_samples += max(min(len(copy), fill), 0)
-            audio, fill, lost = np.concatenate([copy, audio]), fill - len(copy), lost - len(copy)
-        audio = self._mixed(audio)
-        if fill < lost and fill <= 0 and not self._concealed:
+            audio, fill = np.concatenate([copy, audio]), fill - len(copy)
+        if is_cut and fill <= 0:
             unsettled = max(unsettled, self._samples(_SPLICE_MS) - fill)
-        if len(audio) + fill <= 0:
-            return []
-        self.is_paused, self._concealed, self._paused = decoded.is_pause, 0, 0
+        return self._joined(self._mixed(audio), fill, unsettled, following)
+
+    def _joined(self, audio: Pcm, fill: int, unsettled: int, following: Iterable[bytes]) -> list[Piece]:
+        """Conceals `fill` samples from both sides, along with the first `unsettled` of `audio`, and plays the rest."""
         skipped = min(max(unsettled, -fill), len(audio))
         audio, gap = audio[skipped:], fill + skipped
-        if not gap:
-            return [Piece(self._shaped(self._channels.process(audio)), False)]
-        ahead = decoding.peek(following, self._samples(_FUTURE_MS) - len(audio))
+        ahead = self._decoding.peek(following, self._samples(_FUTURE_MS) - len(audio)) if gap else []
         concealed = self._channels.conceal(gap, np.concatenate([audio, *map(self._mixed, ahead)]))
         played, fill = self._shaped(np.concatenate([concealed, self._channels.process(audio)])), max(fill, 0)
         return [Piece(played[:fill], True)] * bool(fill) + [Piece(played[fill:], False)]
