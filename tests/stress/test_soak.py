@@ -10,6 +10,7 @@ from concealnet.rtp.codecs.g711 import encode_ulaw
 from concealnet_benchmarks.harness.machine import resident_megabytes
 from concealnet_data.simulation.markov import MarkovLoss
 from rtp_calls import PACKET, as_ulaw, rtp, speech
+from speech_coders import opus_payloads
 
 pytestmark = pytest.mark.slow
 
@@ -59,4 +60,21 @@ def test_a_receiver_keeps_its_delay_while_the_clocks_drift_apart():
     stats = receiver.stats
     assert (stats.received, stats.lost) == (MINUTES * (~LOST).sum(), MINUTES * LOST.sum())
     assert (stats.late, stats.discarded) == (0, 0)
+    assert_flat(megabytes)
+
+
+def test_an_opus_receiver_keeps_its_level_its_counts_and_its_memory():
+    audio = speech(60, 16000)
+    payloads, megabytes = opus_payloads(audio, 16000, fec=True), []
+    receiver = concealnet.rtp.Receiver(sample_rate=16000, codecs={111: concealnet.rtp.opus()})
+    played = np.empty((PACKETS, 320), np.int16)
+    for minute in range(MINUTES):
+        for index, lost in enumerate(LOST.tolist()):
+            number = minute * PACKETS + index
+            if not lost:
+                receiver.push(rtp(number - 5000, (number - 7000) * 960, payloads[index], 111))
+            played[index] = receiver.pull(320)
+        assert played.std() == pytest.approx(audio.std(), rel=0.1), minute
+        megabytes.append(resident_megabytes())
+    assert (receiver.stats.lost, receiver.stats.malformed) == (MINUTES * LOST.sum(), 0)
     assert_flat(megabytes)

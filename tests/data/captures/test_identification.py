@@ -27,7 +27,7 @@ def test_opus_and_its_channels_need_no_sdp(count, packet_ms, channels):
 
 
 def test_opus_from_someone_who_only_listens():
-    room = np.random.default_rng(0).normal(0, 30, 160000).astype(np.int16)
+    room = np.concatenate([speech(1, 16000), np.random.default_rng(0).normal(0, 10, 160000).astype(np.int16)])
     every = packets(opus_payloads(room, 16000, dtx=True), 960)
     sent = [each._replace(arrival_seconds=each.sequence / 50) for each in every[100:] if len(each.payload) > 2]
     assert 3 < len(sent) < 40
