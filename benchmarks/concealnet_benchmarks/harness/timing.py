@@ -15,6 +15,7 @@ from concealnet_data.tables.traces import Flags
 from .machine import megabytes_in, one_thread_environment
 
 Step = Callable[[], object]
+Timer = Callable[[Sequence[Step]], Floats]  # runs the steps, and gives each one's microseconds
 _IDLE_STEPS: list[Step] = [int] * 25
 # The child reports on itself, because the peak memory that its parent is told includes the parent's own.
 _SELF_TIMED = """

@@ -11,7 +11,7 @@ from concealnet.errors import InputError
 from concealnet.rtp.codecs import libopus
 
 from ..harness.call import Call, Playout, UnavailableError, as_pcm
-from ..harness.timing import cpu_times_us
+from ..harness.timing import Timer, cpu_times_us
 from .library import library_location
 
 _MODES = {MODEL_RATE: libopus.MODE_SILK, 48000: libopus.MODE_HYBRID}
@@ -30,8 +30,8 @@ class Opus:
         if deep and not self._has_deep_plc():
             raise UnavailableError(f"{self.version} has no deep PLC; give a build that has it with --libopus")
 
-    def __call__(self, call: Call) -> Playout:
-        return self._decoded(call, self._deep)
+    def __call__(self, call: Call, timer: Timer = cpu_times_us) -> Playout:
+        return self._decoded(call, self._deep, timer)
 
     def _has_deep_plc(self) -> bool:
         """A build without it may accept the setting all the same, so this listens for a difference."""
@@ -42,7 +42,7 @@ class Opus:
         except InputError:  # The setting is unknown before 1.5.
             return False
 
-    def _decoded(self, call: Call, deep: bool) -> Playout:
+    def _decoded(self, call: Call, deep: bool, timer: Timer = cpu_times_us) -> Playout:
         if call.sample_rate not in _MODES:
             raise UnavailableError("Opus is compared at 16 and 48 kHz only")
         frame_ms = next((ms for ms in _SILK_FRAMES_MS if call.packet_ms % ms == 0), None)
@@ -64,7 +64,7 @@ class Opus:
                     decoder.decode_fec(following, frame) if following and self._fec else decoder.conceal(frame)
                 )
 
-        cpu_us = cpu_times_us([partial(decode, *pair) for pair in pairwise([*received, None])])
+        cpu_us = timer([partial(decode, *pair) for pair in pairwise([*received, None])])
         return Playout(np.concatenate(frames[1:])[: len(call.audio)], cpu_us[1:].reshape(-1, per_packet).sum(axis=1))
 
 
