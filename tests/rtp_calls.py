@@ -2,6 +2,8 @@
 
 import socket
 import struct
+import time
+from collections import deque
 from functools import cache
 
 import dpkt
@@ -10,6 +12,7 @@ import numpy as np
 from concealnet.rtp.codecs import g711
 from concealnet_data.audio.reading import bundled_speech, resample
 
+LOOPBACK = "127.0.0.1"
 PACKET = 160  # samples of 20 ms at 8 kHz
 
 
@@ -47,6 +50,25 @@ def call(audio, size=PACKET, encode=g711.encode_ulaw, rate=8000, sequence=0, tim
 
 def without(packets, lost):
     return [packet for index, packet in enumerate(packets) if index not in lost]
+
+
+def play(receiver, packets, seconds, pull=PACKET, delays=None):
+    """Pushes each packet at the first pull after its time. Returns the audio and its flags."""
+    waiting, pulled = deque(sorted(packets, key=lambda timed: timed[0])), []
+    for at in range(0, round(seconds * receiver.sample_rate), pull):
+        while waiting and waiting[0][0] <= at / receiver.sample_rate + 1e-9:
+            receiver.push(waiting.popleft()[1])
+        pulled.append(receiver.pull_flagged(pull))
+        if delays is not None:
+            delays.append(receiver.stats.delay_ms)
+    return map(np.concatenate, zip(*pulled, strict=True))
+
+
+def send_in_real_time(sender, packets, address):
+    started = time.monotonic()
+    for seconds, datagram in packets:
+        time.sleep(max(started + seconds - time.monotonic(), 0))
+        sender.sendto(datagram, address)
 
 
 def ip_packet(data, port=5004, version=4):

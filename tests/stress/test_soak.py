@@ -1,12 +1,14 @@
 """Hours of audio through one stream and one receiver. CONCEALNET_SOAK_HOURS sets how many."""
 
 import os
+from itertools import chain
 
 import numpy as np
 import pytest
 
 import concealnet
 from concealnet.rtp.codecs.g711 import encode_ulaw
+from concealnet_benchmarks.call.networks import NETWORKS
 from concealnet_benchmarks.harness.machine import resident_megabytes
 from concealnet_data.simulation.markov import MarkovLoss
 from rtp_calls import PACKET, as_ulaw, rtp, speech
@@ -55,7 +57,7 @@ def test_a_receiver_keeps_its_delay_while_the_clocks_drift_apart():
                 receiver.push(rtp(number - 5000, (number - 7000) * PACKET, payloads[index]))
             played.append(receiver.pull(PACKET + slip * (index % 62 == 0)))
         delays = [np.concatenate(played[index:]).tobytes().find(probe) / 16 for index, probe in probes.items()]
-        assert 20 <= np.median(delays) <= 80, minute
+        assert 0 <= np.median(delays) <= 60, minute
         megabytes.append(resident_megabytes())
     stats = receiver.stats
     assert (stats.received, stats.lost) == (MINUTES * (~LOST).sum(), MINUTES * LOST.sum())
@@ -63,18 +65,25 @@ def test_a_receiver_keeps_its_delay_while_the_clocks_drift_apart():
     assert_flat(megabytes)
 
 
-def test_an_opus_receiver_keeps_its_level_its_counts_and_its_memory():
-    audio = speech(60, 16000)
-    payloads, megabytes = opus_payloads(audio, 16000, fec=True), []
-    receiver = concealnet.rtp.Receiver(sample_rate=16000, codecs={111: concealnet.rtp.opus()})
-    played = np.empty((PACKETS, 320), np.int16)
+def test_an_opus_receiver_on_a_rough_network_keeps_its_level_delay_and_memory():
+    """Each minute has loss, jitter and stalls of its own, and the counters wrap."""
+    audio, played = speech(60, 16000), np.empty((PACKETS, 320), np.int16)
+    payloads, rng = opus_payloads(audio, 16000, fec=True), np.random.default_rng(0)
+    receiver, megabytes, delays, arrived = concealnet.rtp.Receiver(None, 16000, {111: concealnet.rtp.opus()}), [], [], 0
     for minute in range(MINUTES):
-        for index, lost in enumerate(LOST.tolist()):
-            number = minute * PACKETS + index
-            if not lost:
-                receiver.push(rtp(number - 5000, (number - 7000) * 960, payloads[index], 111))
-            played[index] = receiver.pull(320)
+        numbers = range(minute * PACKETS - 5000, (minute + 1) * PACKETS - 5000)
+        datagrams = [rtp(number, number * 960, payload, 111) for number, payload in zip(numbers, payloads, strict=True)]
+        ticks = NETWORKS["wifi"].carry(datagrams, 0.02, rng)
+        for tick in range(PACKETS):
+            for datagram in chain(*ticks[2 * tick : 2 * tick + 2 if tick < PACKETS - 1 else None]):
+                receiver.push(datagram)
+                arrived += 1
+            played[tick] = receiver.pull(320)
         assert played.std() == pytest.approx(audio.std(), rel=0.1), minute
+        delays.append(receiver.stats.delay_ms)
         megabytes.append(resident_megabytes())
-    assert (receiver.stats.lost, receiver.stats.malformed) == (MINUTES * LOST.sum(), 0)
+    stats = receiver.stats
+    assert (stats.received, stats.discarded, stats.malformed) == (arrived, 0, 0)
+    assert stats.lost == pytest.approx(MINUTES * PACKETS - arrived, abs=10)
+    assert np.median(delays[-10:]) <= 100
     assert_flat(megabytes)

@@ -8,7 +8,7 @@ _MEMORY_SECONDS = 5
 _MIN_PACKETS = 25  # remembered across a pause, however long
 _MAX_PACKETS = 512
 _ON_TIME_SHARE = 0.98
-_MARGIN_SECONDS = 0.02
+_ROUNDING_SECONDS = 1e-6
 _SHIFT_PACKETS, _SHIFT_SECONDS = 10, 0.3  # so many late packets in a row, over so long, are not a stall's burst
 
 
@@ -34,7 +34,7 @@ class DelayEstimate:
         return self.target - self.typical
 
     def add(self, arrival: float, transit: float) -> None:
-        if transit > self.target and self._transits:
+        if transit > self.target + _ROUNDING_SECONDS and self._transits:
             self._add_late(arrival, transit)
             return
         if transit < self.typical - self._max_delay:
@@ -69,5 +69,4 @@ class DelayEstimate:
             del transits[bisect_left(transits, recent.popleft()[1])]
         self.typical = typical = transits[len(transits) // 2]
         slow = transits[int((len(transits) - 1) * _ON_TIME_SHARE)]
-        wanted = max(typical + self._min_delay, slow + min(_MARGIN_SECONDS, self._min_delay))
-        self.target = min(wanted, typical + self._max_delay)
+        self.target = min(max(slow, typical + self._min_delay), typical + self._max_delay)

@@ -29,9 +29,10 @@ class ReceiverStats:
 
 
 class Intake:
-    def __init__(self, codecs: Mapping[int, Codec], max_held_packets: int) -> None:
+    def __init__(self, sample_rate: int, max_held_packets: int) -> None:
         self.switch = SsrcSwitch(max_held_packets)
-        self._codecs = codecs
+        self._sample_rate = sample_rate
+        self._codecs: dict[int, Codec] = {}
         self._timeline = Timeline()
         self._ssrc: int | None = None
         self._malformed = self._unsupported = self._rtcp = self._other_senders = 0
@@ -52,6 +53,11 @@ class Intake:
             self._other_senders,
             **milliseconds,
         )
+
+    def add_codecs(self, codecs: Mapping[int, Codec]) -> None:
+        if not all(kind in range(128) and isinstance(codec, Codec) for kind, codec in codecs.items()):
+            raise TypeError("codecs must map payload types from 0 to 127 to concealnet.rtp.Codec objects")
+        self._codecs.update({kind: codec.for_output(self._sample_rate) for kind, codec in codecs.items()})
 
     def add(self, datagram: bytes, address: Hashable, arrival_seconds: float) -> list[Placed]:
         packet = parse(datagram, arrival_seconds)

@@ -17,7 +17,8 @@ from .timeline import Hole, Placed
 _WHOLE_GAP_SECONDS = 0.2  # the most that is concealed in one piece, with the packet after it
 _BREAK_SECONDS = 0.1  # after so long without audio, the delay can be set afresh at no cost
 _ROUNDING_SECONDS = 0.001
-_SHORT_SECONDS, _EXCESS_SECONDS = 0.01, 0.015  # how far the delay may stray below and above its target
+_SHORT_SECONDS, _EXCESS_SECONDS = 0.015, 0.022  # how far the delay may stray below and above its target
+_CAUGHT_UP_SECONDS = 0.005
 _WAITS_REMEMBERED = 25
 
 
@@ -34,6 +35,7 @@ class Playout:
         self._stretcher = TimeStretcher(sample_rate)
         self._origin = now  # of the decoder's seconds; stretching moves it
         self._offset = 0.0
+        self._tolerance = _EXCESS_SECONDS  # less while catching up, so that it is done in one go
         self._played_until = now  # when the last packet ended
         self._waits: deque[float] = deque(maxlen=_WAITS_REMEMBERED)
 
@@ -92,9 +94,10 @@ class Playout:
             return pieces
         self._note_played(head, now)
         error = self._offset - self._delay.target
-        if error > _EXCESS_SECONDS:  # Only audio that is really waiting can be caught up.
+        if error > self._tolerance:  # Only audio that is really waiting can be caught up.
             error = max(min(error, self._offset - (queue[-1] if queue else head).transit - self._min_delay), 0)
-        if -_SHORT_SECONDS <= error <= _EXCESS_SECONDS:
+        if -_SHORT_SECONDS <= error <= self._tolerance:
+            self._tolerance = _EXCESS_SECONDS
             self._stretcher.rest(pieces[-1].audio)
             return pieces
         while queue and self._played_until - now < WINDOW_SECONDS and follows(self.decoder.last or head, queue[0]):
@@ -106,6 +109,7 @@ class Playout:
         audio = np.concatenate([piece.audio for piece in pieces])
         stretched = self._stretcher.stretch(audio, error)
         added = (len(stretched) - len(audio)) / self._sample_rate
+        self._tolerance = _CAUGHT_UP_SECONDS if added < 0 else _EXCESS_SECONDS
         self._origin += added
         self._offset += added
         self._played_until = self._origin + self.decoder.seconds

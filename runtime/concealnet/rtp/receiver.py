@@ -17,7 +17,7 @@ from .intake import Intake, ReceiverStats
 from .playout import Playout
 from .timeline import Placed
 
-MIN_DELAY_MS = 40
+MIN_DELAY_MS = 20
 MAX_DELAY_MS = 1000
 _DELAY_LIMIT_MS = 5000
 _HELD_PACKETS = 64  # of a sender that waits its turn
@@ -45,14 +45,12 @@ class Receiver:
                 f"the delay must run from a minimum up to a maximum within {_DELAY_LIMIT_MS} ms, "
                 f"not from {min_delay_ms:g} to {max_delay_ms:g} ms"
             )
-        codecs = {**STATIC_CODECS, **(codecs or {})}
-        if not all(kind in range(128) and isinstance(codec, Codec) for kind, codec in codecs.items()):
-            raise TypeError("codecs must map payload types from 0 to 127 to concealnet.rtp.Codec objects")
         self._sample_rate = check_rate(sample_rate)
         self._model = model or load()
         self._delays = min_delay_ms / 1000, max_delay_ms / 1000
         self._lock = threading.Lock()
-        self._intake = Intake({kind: codec.for_output(sample_rate) for kind, codec in codecs.items()}, _HELD_PACKETS)
+        self._intake = Intake(self._sample_rate, _HELD_PACKETS)
+        self._intake.add_codecs({**STATIC_CODECS, **(codecs or {})})
         self._playout: Playout | None = None
         self._ready: deque[Piece] = deque()
         self._pulled = self._concealed = 0
@@ -76,6 +74,11 @@ class Receiver:
                 delay_ms=round(1000 * playout.delay_seconds, 3),
                 buffered_ms=round(1000 * (ready_seconds + playout.buffer.seconds), 3),
             )
+
+    def add_codecs(self, codecs: Mapping[int, Codec]) -> None:
+        """Adds or replaces payload types during a call, as after a new SDP offer."""
+        with self._lock:
+            self._intake.add_codecs(codecs)
 
     def push(self, datagram: bytes | bytearray | memoryview, address: Hashable = None) -> None:
         """Takes a UDP payload as soon as it arrives. With `address`, senders that share an SSRC are told apart."""

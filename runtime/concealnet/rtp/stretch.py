@@ -1,4 +1,4 @@
-"""Makes speech shorter or longer by a pitch period, which keeps its pitch and its words."""
+"""Makes a call shorter or longer without losing words: in its pauses, or else a pitch period at a time."""
 
 import numpy as np
 
@@ -6,47 +6,53 @@ from ..dsp.pcm import Floats, Pcm
 
 _MIN_PERIOD_SECONDS, _MAX_PERIOD_SECONDS = 0.0025, 0.015
 WINDOW_SECONDS = 2 * _MAX_PERIOD_SECONDS  # the audio that it takes to find any period
+_LONG_PERIOD_BONUS = 0.02  # of correlation: among a period's multiples, the longest does the most
+_MIN_CORRELATION = 0.8
+_SPLICE_SECONDS = 0.005
 _QUIET_POWER = 0.003  # of recent speech
 _POWER_HALF_LIFE_SECONDS = 2
-_POWER_STRIDE = 4  # packets; measuring each would add a tenth to a receiver's work
-_SHIFT_COST = 0.05  # even a perfect splice moves the speech in time
-_PATIENCE = 0.1  # seconds of error times seconds waited, before the worst splice of the loudest speech is taken
+_POWER_STRIDE = 4  # packets, while the delay is right; measuring each would add a tenth to a receiver's work
+_LARGE_ERROR_SECONDS = 0.05
+_BRIEF_PAUSE_SECONDS, _PAUSE_SECONDS = 0.035, 0.115  # the quiet that a large and a small error wait for
+_PATIENCE = 0.4  # seconds of error times seconds without a pause, before speech itself is stretched
 
 
 class TimeStretcher:
-    """Chooses where to stretch: in pauses at once, and in speech where the splice harms less than the wrong delay."""
+    """Even a perfect splice upsets the rhythm of a phrase, so speech is stretched only when no pause comes."""
 
     def __init__(self, sample_rate: int) -> None:
         self._sample_rate = sample_rate
-        self._speech_power = self._urgency = 0.0
+        self._speech_power = self._quiet_seconds = self._impatience = 0.0
         self._rests = 0
 
     def rest(self, audio: Pcm) -> None:
         """Takes audio that plays as it is, because the delay is right."""
-        self._urgency = 0.0
+        self._quiet_seconds = self._impatience = 0.0
         if not self._rests % _POWER_STRIDE:
-            self._relative_power(audio.astype(np.float32), _POWER_STRIDE)
+            self._is_quiet(audio.astype(np.float32), _POWER_STRIDE)
         self._rests += 1
 
     def stretch(self, audio: Pcm, excess_seconds: float) -> Pcm:
         """Shorter by up to `excess_seconds`, or longer if that is negative; or as it is, to wait for a better place."""
-        samples, rate = audio.astype(np.float32), self._sample_rate
-        power, most = self._relative_power(samples, 1), round(abs(excess_seconds) * rate)
-        self._urgency += abs(excess_seconds) * len(audio) / rate / _PATIENCE
-        if power <= _QUIET_POWER:
-            period = min(most, len(audio) * 3 // 4)
-        else:
-            period, correlation = pitch_period(samples, rate, most)
-            if power**0.5 * (1 - correlation + _SHIFT_COST) > self._urgency:
+        samples, rate, error = audio.astype(np.float32), self._sample_rate, abs(excess_seconds)
+        self._quiet_seconds = self._quiet_seconds + len(audio) / rate if self._is_quiet(samples, 1) else 0
+        self._impatience += error * len(audio) / rate / _PATIENCE
+        if self._quiet_seconds >= (_BRIEF_PAUSE_SECONDS if error > _LARGE_ERROR_SECONDS else _PAUSE_SECONDS):
+            self._quiet_seconds = _PAUSE_SECONDS  # Having begun, it finishes in this pause.
+            period = max(min(round(error * rate), len(audio) - round(_SPLICE_SECONDS * rate)), 0)
+        elif self._impatience >= 1:
+            period, correlation = pitch_period(samples, rate, round(error * rate))
+            if correlation < _MIN_CORRELATION and self._impatience < 2:  # Noise has no period to wait for.
                 return audio
-            self._urgency = 0.0
+        else:
+            return audio
         return accelerate(audio, period) if excess_seconds > 0 else expand(audio, period)
 
-    def _relative_power(self, samples: Floats, stride: int) -> float:
+    def _is_quiet(self, samples: Floats, stride: int) -> bool:
         power = float(samples.dot(samples)) / max(len(samples), 1)
         decay = 0.5 ** (stride * len(samples) / self._sample_rate / _POWER_HALF_LIFE_SECONDS)
-        self._speech_power = max(power, self._speech_power * decay, 1.0)
-        return power / self._speech_power
+        self._speech_power = max(power, self._speech_power * decay)
+        return power <= _QUIET_POWER * self._speech_power
 
 
 def pitch_period(audio: Floats, sample_rate: int, most: int) -> tuple[int, float]:
@@ -59,7 +65,9 @@ def pitch_period(audio: Floats, sample_rate: int, most: int) -> tuple[int, float
     start, lagged = audio[:width], audio[shortest : longest + width]
     energy = np.concatenate([[0], np.cumsum(np.square(lagged, dtype=np.float64))])
     correlation = np.correlate(lagged, start) / np.sqrt((energy[width:] - energy[:-width]) * start.dot(start) + 1)
-    best = int(correlation.argmax())
+    padded = np.pad(correlation, 1, constant_values=-1)
+    is_peak = (correlation >= padded[:-2]) & (correlation >= padded[2:])
+    best = int(np.where(is_peak, correlation + np.linspace(0, _LONG_PERIOD_BONUS, len(correlation)), -1).argmax())
     return shortest + best, float(correlation[best])
 
 
@@ -76,6 +84,6 @@ def expand(audio: Pcm, period: int) -> Pcm:
 
 
 def _cross_fade(old: Pcm, new: Pcm) -> Pcm:
-    rising = np.arange(len(old)) / len(old)
+    rising = np.linspace(0, 1, len(old), endpoint=False)
     faded: Pcm = np.rint(old * (1 - rising) + new * rising).astype(np.int16)
     return faded

@@ -22,6 +22,7 @@ ROUNDING_SHARE = 0.4  # of a packet: senders that resample, or stamp by a wall c
 _MAX_JITTER_SECONDS = 0.3
 _LOSS_SLACK_SECONDS, _PAUSE_SLACK_SECONDS = 0.05, 0.005  # loss has the sequence numbers on its side
 _MIN_UNCHECKED_PAUSE_SECONDS = 0.15  # timestamps that count bytes make shorter false pauses
+_MAX_UNCHECKED_EXCESS = 1.3  # and state twice the time that has passed, or more
 _REPLAY_SECONDS = 0.5  # nothing but duplicates for this long is a sender that plays its file again
 _MAX_DUPLICATES_BEFORE_REPLAY = 25  # with more, the network is copying the whole stream
 
@@ -209,7 +210,8 @@ class Timeline:
         if self._audio is None or self._clock is None or stated <= 0:
             return 0.0
         lateness = self._clock.lateness(packet.arrival_seconds, self._audio.end)
-        if not self._timestamps_work and (stated < _MIN_UNCHECKED_PAUSE_SECONDS or lateness < 0.75 * stated):
+        waited = packet.arrival_seconds - self._audio.packet.arrival_seconds if lateness < math.inf else lateness
+        if not self._timestamps_work and not _MIN_UNCHECKED_PAUSE_SECONDS <= stated <= waited * _MAX_UNCHECKED_EXCESS:
             return 0.0
         return stated if self._clock.allows(stated, lateness + _PAUSE_SLACK_SECONDS) else 0.0
 

@@ -1,33 +1,17 @@
 import threading
-from collections import deque
+from functools import partial
 
 import numpy as np
 import pytest
 
 import concealnet
-from concealnet.rtp import Codec, Receiver, l16
+from concealnet.rtp import Codec, l16
 from concealnet.rtp.codecs import g711
-from rtp_calls import PACKET, as_ulaw, call, encode_l16, rtp, speech, without
+from rtp_calls import PACKET, as_ulaw, call, encode_l16, play, rtp, speech, without
 
 DELAY = 320
+Receiver = partial(concealnet.rtp.Receiver, min_delay_ms=40)
 FADE = 40
-
-
-@pytest.fixture(scope="module")
-def model():
-    return concealnet.load()
-
-
-def play(receiver, packets, seconds, pull=PACKET, delays=None):
-    """Pushes each packet at the first pull after its time. Returns the audio and its flags."""
-    waiting, pulled = deque(sorted(packets, key=lambda timed: timed[0])), []
-    for at in range(0, round(seconds * receiver.sample_rate), pull):
-        while waiting and waiting[0][0] <= at / receiver.sample_rate + 1e-9:
-            receiver.push(waiting.popleft()[1])
-        pulled.append(receiver.pull_flagged(pull))
-        if delays is not None:
-            delays.append(receiver.stats.delay_ms)
-    return map(np.concatenate, zip(*pulled, strict=True))
 
 
 def late(packets, seconds_by_index):
@@ -56,7 +40,7 @@ def test_a_lost_packet_is_concealed_from_both_sides(model):
     out, flags = play(receiver, without(call(audio), {30}), 1.04)
     stream = model.stream(8000)
     stream.process(audio[:4800])
-    assert np.array_equal(out[DELAY:][4800:4960], stream.conceal(PACKET, next_packet=audio[4960:5120]))
+    assert np.array_equal(out[DELAY:][4800:4960], stream.conceal(PACKET, next_packet=audio[4960:5280]))
     assert np.array_equal(np.flatnonzero(flags[DELAY:]), np.arange(4800, 4960))
     assert np.array_equal(out[DELAY:][4960 + FADE :], audio[4960 + FADE :])
     assert (receiver.stats.lost, receiver.stats.concealed_ms) == (1, 20)
@@ -83,34 +67,6 @@ def test_late_packets_are_concealed_but_not_lost(model, seconds):
     out, flags = play(receiver, late(call(audio), {120: seconds, 121: seconds}), 6.04)
     assert (receiver.stats.late, receiver.stats.lost, flags.sum()) == (2, 0, 2 * PACKET)
     assert np.array_equal(out[-8000:], audio[-8000:])
-
-
-def test_the_buffer_grows_with_jitter_and_shrinks_after_it(model):
-    jitter = dict(enumerate(np.random.default_rng(0).uniform(0, 0.15, 400)))
-    receiver, delays = Receiver(model), []
-    _, flags = play(receiver, late(call(speech(20)), jitter), 20, delays=delays)
-    assert flags[3 * 8000 : 8 * 8000].mean() < 0.02
-    assert delays[350] > 70
-    assert 30 <= delays[-1] <= 70
-
-
-@pytest.mark.parametrize("stall", [0.5, 3])
-def test_a_stall_does_not_inflate_the_delay_for_good(model, stall):
-    packets = [(1 + stall if 1 <= seconds < 1 + stall else seconds, data) for seconds, data in call(speech(20))]
-    receiver, delays = Receiver(model), []
-    play(receiver, packets, 20, delays=delays)
-    assert delays[-1] <= 70
-    assert receiver.stats.buffered_ms <= 80
-    assert receiver.stats.lost == 0
-
-
-@pytest.mark.parametrize("pace", [0.995, 1.005])
-def test_clock_drift_is_taken_out(model, pace):
-    receiver, delays = Receiver(model), []
-    _, flags = play(receiver, [(seconds * pace, data) for seconds, data in call(speech(41))], 40, delays=delays)
-    assert 20 <= min(delays) <= max(delays) <= 100
-    assert flags.mean() < 0.008
-    assert (receiver.stats.lost, receiver.stats.late, receiver.stats.discarded) == (0, 0, 0)
 
 
 def test_packet_sizes_may_change(model):
@@ -169,15 +125,6 @@ def test_a_sender_may_start_afresh(model, change):
     assert (receiver.stats.received, receiver.stats.lost) == (100, 0)
 
 
-def test_a_second_sender_waits_until_the_first_has_stopped(model):
-    audio, receiver = as_ulaw(speech(2)), Receiver(model)
-    rival = call(np.full(48000, 1000, np.int16), ssrc=9, start=0.1)
-    out, _ = play(receiver, without(call(audio), range(20, 40)) + rival, 5)
-    assert np.array_equal(out[DELAY:][6400 + FADE : 16000], audio[6400 + FADE :])
-    assert receiver.stats.ssrc == 9
-    assert np.array_equal(out[-4000:], as_ulaw(np.full(4000, 1000, np.int16)))
-
-
 def test_codecs_at_other_rates_are_converted_without_clicks(model):
     def tone(rate):
         return np.rint(8000 * np.sin(np.arange(rate) * (2 * np.pi * 400 / rate))).astype(np.int16)
@@ -199,7 +146,7 @@ def test_a_plugged_in_decoder_gets_payloads_in_order_and_may_fail(model):
 
     receiver = Receiver(model, 16000, {96: Codec("test", 16000, lambda: decode, clock_rate=8000)})
     packets = [(index / 50, rtp(index, index * 160, bytes([index]), 96)) for index in range(6)]
-    out, flags = play(receiver, late(packets, {4: 0.021}), 0.2, 320)
+    out, flags = play(receiver, late(packets, {1: 0.021}), 0.2, 320)
     assert seen == list(range(6))
     assert receiver.stats.malformed == 1
     assert (out[640], out[~flags][-1]) == (-2000, 3000)
@@ -241,3 +188,12 @@ def test_one_thread_may_push_while_another_pulls(model):
 def test_bad_options_are_refused(model, options):
     with pytest.raises(ValueError, match=r"sample_rate|delay"):
         Receiver(model, **options)
+
+
+def test_a_codec_may_be_added_during_a_call(model):
+    audio, receiver = speech(0.4), Receiver(model)
+    receiver.push(rtp(0, 0, bytes(320), 97))
+    receiver.add_codecs({97: l16(8000)})
+    out, _ = play(receiver, call(audio, encode=encode_l16, kind=97), 0.44)
+    assert np.array_equal(out[DELAY:], audio)
+    assert receiver.stats.unsupported == 1

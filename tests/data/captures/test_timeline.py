@@ -1,0 +1,95 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from concealnet.rtp import l16
+from concealnet.rtp.packet import parse
+from concealnet_data.captures.timeline import count_packets, stream_blocks
+from odd_senders import KIND, OddSender, jittered, odd_senders, seeded
+from rtp_calls import PACKET
+
+CODECS = {KIND: l16(8000)}
+
+
+def recorded(packets):
+    """What the end of each 20 ms holds, as in `OddSender.truth`, and the counts."""
+    arrived = [parse(data, seconds) for seconds, data in sorted(packets, key=lambda timed: timed[0])]
+    audio, lost = (
+        np.concatenate(each)[PACKET - 1 :: PACKET, 0]
+        for each in zip(*stream_blocks(arrived, CODECS, None), strict=True)
+    )
+    return np.where(lost, None, np.rint(audio * 32768).astype(int)).tolist(), count_packets(arrived, CODECS)
+
+
+@seeded
+@given(odd_senders(), st.sampled_from([0, 0.009]))
+def test_whatever_the_counters_do_the_recording_is_what_was_said(sender, jitter):
+    values, counts = recorded(jittered(sender.packets, jitter))
+    assert values == sender.truth
+    assert (counts.lost, counts.duplicates, counts.strays) == (sender.truth.count(None), 0, sender.strays)
+
+
+@seeded
+@given(odd_senders(), st.integers(0, 99))
+def test_reordering_costs_a_packet_or_two_at_a_restart_and_they_are_counted(sender, seed):
+    values, counts = recorded(jittered(sender.packets, 0.05, seed))
+    heard, said = [value for value in values if value], [value for value in sender.truth if value]
+    assert len(heard) + counts.strays - sender.strays == len(said) == len(set(heard)) + len(set(said) - set(heard))
+    assert len(heard) >= len(said) - 6
+    assert abs(len(values) - len(sender.truth)) <= 12
+
+
+@seeded
+@given(st.lists(st.integers(1, 40), max_size=5), st.sampled_from([1, 2, 4]), st.sampled_from([0, 0.1, 0.5, 1]))
+def test_loss_is_found_at_any_pace_and_when_timestamps_count_bytes(bursts, ticks_a_sample, pace):
+    sender = OddSender(65500, 2**32 - 999, ticks_a_sample).talk(20)
+    for burst in bursts:
+        sender.lose(burst).talk(7)
+    values, counts = recorded([(seconds * pace, data) for seconds, data in sender.packets])
+    assert (values, counts.lost) == (sender.truth, sum(bursts))
+
+
+@pytest.mark.parametrize("ticks_a_sample", [2, 0.125, 0])
+def test_pauses_keep_their_length_under_timestamps_of_another_clock(ticks_a_sample):
+    sender = OddSender().talk(0)
+    for stretch in range(3):
+        for _ in range(30):
+            sender.talk(1).jump(0, round(PACKET * (ticks_a_sample - 1)))
+        sender.pause(25 * (stretch < 2), frozen=True).jump(0, round(25 * PACKET * ticks_a_sample))
+    assert recorded(sender.packets)[0] == sender.truth
+
+
+@pytest.mark.parametrize("stall", [0.3, 3, 12])
+@pytest.mark.parametrize("drain", [0, 0.2])
+def test_a_stall_is_not_a_hold(stall, drain):
+    sender = OddSender().talk(1000)
+    stalled = [(max(at, 1 + stall + (at - 1) * drain) if at > 1 else at, data) for at, data in sender.packets]
+    assert recorded(stalled)[0] == sender.truth
+
+
+def test_a_packet_that_is_seconds_late_is_put_back():
+    sender = OddSender().talk(400)
+    packets = [(at + 4 * (index in (50, 51, 52)), data) for index, (at, data) in enumerate(sender.packets)]
+    assert recorded(packets)[0] == sender.truth
+
+
+@pytest.mark.parametrize("numbers", [-20000, -90, -20, 20, 90, 20000])
+def test_a_stray_first_packet_costs_nothing(numbers):
+    sender = OddSender(seconds=1).stray(numbers).talk(50)
+    values, counts = recorded(sender.packets)
+    assert (values[1:], counts.lost) == (sender.truth, 0)
+
+
+@pytest.mark.parametrize("lag", [0, 0.05, 2])
+def test_a_copy_of_the_whole_stream_is_duplicates(lag):
+    sender = OddSender().talk(200)
+    values, counts = recorded(sender.packets + [(at + lag, data) for at, data in sender.packets])
+    assert (values, counts.duplicates, counts.lost) == (sender.truth, 200, -200)
+
+
+@pytest.mark.parametrize("count", [100, 700])
+def test_a_sender_that_plays_its_file_again_is_heard_again(count):
+    sender = OddSender().talk(count)
+    values, counts = recorded(sender.packets + [(at + count / 50 + 1, data) for at, data in sender.packets])
+    assert (values, counts.duplicates) == (sender.truth + [0] * 50 + sender.truth, 0)

@@ -1,0 +1,8 @@
+import pytest
+
+import concealnet
+
+
+@pytest.fixture(scope="session")
+def model():
+    return concealnet.load()

@@ -1,0 +1,82 @@
+"""The timeline, heard live. Its recordings are tested beside the captures."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from concealnet.rtp import Receiver, l16
+from concealnet.rtp.packet import parse
+from concealnet.rtp.timeline import Timeline
+from odd_senders import KIND, OddSender, jittered, odd_senders, seeded
+from rtp_calls import play, rtp
+
+
+def heard(model, packets, seconds):
+    """The values that played for 5 ms or more, and the receiver's counts."""
+    receiver = Receiver(model, 8000, {KIND: l16(8000)})
+    audio, flags = play(receiver, packets, seconds + 0.2)
+    values, samples = np.unique(audio[~flags], return_counts=True)
+    return set(values[(samples >= 40) & (values > 0)].tolist()), receiver.stats
+
+
+@settings(seeded, max_examples=25)
+@given(odd_senders())
+def test_whatever_the_counters_do_every_packet_plays_with_little_delay(model, sender):
+    values, stats = heard(model, sender.packets, sender.seconds)
+    assert values >= set(filter(None, sender.truth))
+    assert (stats.lost, stats.late, stats.discarded) == (sender.truth.count(None), 0, sender.strays)
+    assert 20 <= stats.delay_ms <= 60
+
+
+@seeded
+@given(odd_senders(), st.sampled_from([0, 0.05, 0.5]), st.integers(0, 99))
+def test_every_packet_is_placed_once_or_counted(sender, jitter, seed):
+    timeline, codec = Timeline(), l16(8000)
+    arrivals = jittered(sender.packets + sender.packets[::7], jitter, seed)
+    placed = [each for at, data in arrivals for each in timeline.add(parse(data, at), codec)]
+    assert len(placed) + timeline.duplicates + timeline.strays == timeline.received == len(arrivals)
+    assert len({each.number for each in placed}) == len(placed)
+    assert (np.diff([each.position for each in sorted(placed, key=lambda each: each.number)]) > -1e-9).all()
+
+
+@seeded
+@given(st.integers(0, 65535), st.lists(st.integers(-100, 100), max_size=80))
+def test_without_a_codec_loss_is_expected_less_received(first, steps):
+    timeline, numbers = Timeline(), [0]
+    for step in steps:
+        numbers.append(max(numbers) + step)
+    placed = [each.number for at in numbers for each in timeline.add(parse(rtp(first + at, at, b""), 0.0), None)]
+    assert placed == list(dict.fromkeys(numbers))
+    assert timeline.lost == max(numbers) - min(numbers) + 1 - len(numbers)
+
+
+@pytest.mark.parametrize("ticks_a_sample", [2, 0])
+def test_timestamps_that_count_bytes_or_stand_still(model, ticks_a_sample):
+    sender = OddSender(ticks_a_sample=ticks_a_sample).talk(40).lose(3).talk(40).pause(30).talk(40)
+    values, stats = heard(model, sender.packets, sender.seconds)
+    assert values >= set(filter(None, sender.truth))
+    assert (stats.lost, stats.delay_ms) == (3, 20)
+
+
+@pytest.mark.parametrize("numbers", [-20000, -90, 90, 20000])
+def test_a_stray_first_packet(model, numbers):
+    sender = OddSender(seconds=0.5).stray(numbers).talk(100)
+    values, stats = heard(model, sender.packets, sender.seconds)
+    assert values >= set(sender.truth)
+    assert (stats.lost, stats.late) == (0, 0)
+
+
+@pytest.mark.parametrize("numbers", [3, 5, 10])
+def test_a_stray_just_ahead_costs_one_packet_at_most(model, numbers):
+    sender = OddSender().talk(50).stray(numbers).talk(50)
+    values, stats = heard(model, sender.packets, sender.seconds)
+    assert len(set(sender.truth) - values) <= 1 == stats.discarded
+
+
+def test_the_delay_shown_is_what_packets_wait_when_timestamps_freeze_in_pauses(model):
+    sender, delays = OddSender(), []
+    for _ in range(6):
+        sender.talk(25).pause(30, frozen=True)
+    play(Receiver(model, 8000, {KIND: l16(8000)}), sender.packets, sender.seconds, delays=delays)
+    assert set(delays) == {20}
