@@ -1,65 +1,89 @@
-"""Keeps what is not playable audio away from the listener's ears."""
+"""Finds out what each sender's packets hold, and keeps what is not playable audio away from the listener's ears."""
 
 import logging
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from concealnet.rtp import Codec
 from concealnet.rtp.packet import EVENT_BYTES, Packet, parse
 from concealnet_data.captures import encryption
+from concealnet_data.captures.identification import identify_formats
 from concealnet_data.captures.payloads import STATIC_FORMATS, PayloadFormat, refusal
 
-_MAX_SENDERS = 64
+_MAX_FLOWS = 64
 _MAX_WARNINGS = 16
+_PROBATION_PACKETS = 2
+_MAX_UNIDENTIFIED_PACKETS = 10
+
+
+class Arrival(NamedTuple):
+    datagram: bytes
+    address: Hashable
+    seconds: float
 
 
 @dataclass
-class _Sender:
+class _Flow:
+    """One sender's packets of one payload type."""
+
     sample: list[Packet] = field(default_factory=list)
-    held: list[bytes] = field(default_factory=list)
+    held: list[Arrival] = field(default_factory=list)
+    is_open: bool = False
     is_encrypted: bool = False
 
 
 class Screen:
-    """Holds a sender's first packet until its second shows that it is a stream, and not an encrypted one."""
+    """Holds a flow's first packets until they show that it is a stream, what it carries, and that it is not SRTP."""
 
     def __init__(self, payloads: Mapping[int, PayloadFormat]) -> None:
-        self._formats = {**STATIC_FORMATS, **payloads}
-        self.codecs: dict[int, Codec] = {kind: codec for kind, each in self._formats.items() if (codec := each.codec())}
-        self.first_codec: Codec | None = None  # of the first stream let through
+        self.codecs: dict[int, Codec] = {}  # of the flows let through, the first one first
         self.refusals: list[str] = []
-        self._senders: dict[Hashable, _Sender] = {}
+        self.withheld = 0  # packets
+        self._formats = {**STATIC_FORMATS, **payloads}
+        self._flows: dict[Hashable, _Flow] = {}
 
-    def admit(self, datagram: bytes, address: Hashable) -> list[bytes]:
-        """What may go to the receiver now. That counts and drops whatever is not RTP audio."""
-        packet = parse(datagram, 0.0)
+    def admit(self, arrival: Arrival) -> list[Arrival]:
+        """What may go to a receiver now. That counts and drops whatever is not RTP audio."""
+        packet = parse(arrival.datagram, arrival.seconds)
         if packet is None:
-            return [datagram]
-        key = address, packet.ssrc
-        sender = self._senders.pop(key, _Sender())
-        self._senders[key] = sender  # The most recently heard goes last.
-        if len(self._senders) > _MAX_SENDERS:
-            del self._senders[next(iter(self._senders))]
-        if len(sender.sample) < encryption.SAMPLE_PACKETS and not sender.is_encrypted:
-            self._examine(sender, packet)
-        if sender.is_encrypted:
+            return [arrival]
+        key = arrival.address, packet.ssrc, packet.payload_type
+        if key not in self._flows and self._is_signal(packet):
+            return [arrival]
+        flow = self._flows[key] = self._flows.pop(key) if key in self._flows else _Flow()  # The last heard goes last.
+        if len(self._flows) > _MAX_FLOWS:
+            del self._flows[next(iter(self._flows))]
+        if len(flow.sample) < encryption.SAMPLE_PACKETS and not flow.is_encrypted:
+            self._examine(flow, packet)
+        self.withheld += 1
+        if flow.is_encrypted:
             return []
-        sender.held.append(datagram)
-        if len(sender.sample) < 2:
+        flow.held.append(arrival)
+        if not flow.is_open:
             return []
-        self.first_codec = self.first_codec or self.codecs.get(packet.payload_type)
-        passed, sender.held = sender.held, []
+        passed, flow.held = flow.held, []
+        self.withheld -= len(passed)
         return passed
 
-    def _examine(self, sender: _Sender, packet: Packet) -> None:
-        sender.sample.append(packet)
-        sender.is_encrypted = encryption.looks_encrypted(sender.sample, self._formats)
-        kind, known = packet.payload_type, self._formats.get(packet.payload_type)
-        is_signal = known.is_signal if known else len(packet.payload) <= EVENT_BYTES
-        if sender.is_encrypted:
+    def _is_signal(self, packet: Packet) -> bool:
+        known = self._formats.get(packet.payload_type)
+        return known.is_signal if known else len(packet.payload) in (0, EVENT_BYTES)
+
+    def _examine(self, flow: _Flow, packet: Packet) -> None:
+        flow.sample.append(packet)
+        kind, formats = packet.payload_type, identify_formats(flow.sample, self._formats)
+        codec = formats[kind].codec() if kind in formats else None
+        flow.is_encrypted = encryption.looks_encrypted(flow.sample, formats)
+        may_be_identified = kind not in formats or formats[kind].name == "RED"
+        needed = _MAX_UNIDENTIFIED_PACKETS if codec is None and may_be_identified else _PROBATION_PACKETS
+        flow.is_open |= len(flow.sample) >= needed
+        if flow.is_encrypted:
             self._refuse(packet, encryption.REFUSAL)
-        elif len(sender.sample) > 1 and kind not in self.codecs and not is_signal:
-            self._refuse(packet, refusal(kind, known))
+        elif flow.is_open and codec:
+            self.codecs.setdefault(kind, codec)
+        elif flow.is_open and kind not in self.codecs:
+            self._refuse(packet, refusal(kind, formats.get(kind)))
 
     def _refuse(self, packet: Packet, cause: str) -> None:
         message = f"stream 0x{packet.ssrc:08X} cannot be played: {cause}"

@@ -1,29 +1,29 @@
-"""The loop that feeds a receiver from a UDP socket, and its consumers by the clock."""
+"""The loop that takes a call from a UDP socket to its live consumers and its recording."""
 
 import math
-import select
 import signal
 import socket
 import threading
 import time
-from collections import deque
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from concealnet.errors import InputError
 from concealnet.plc.concealer import Concealer
 from concealnet.rtp import PCMU, Receiver, ReceiverStats
+from concealnet.rtp.codecs import Piece
 from concealnet.rtp.receiver import MAX_DELAY_MS, MIN_DELAY_MS
 from concealnet_data.captures.payloads import PayloadFormat
 
-from .screen import Screen
-from .sinks import Consumer, Sink
+from .recorder import Recorder
+from .screen import Arrival, Screen
+from .sinks import Consumer, FileSink, Sink
+from .udp import Inbox
 
 _TICK_SECONDS = 0.01
 _WAIT_SECONDS = 0.1
 _STATUS_SECONDS = 0.5
-_MAX_DATAGRAM_BYTES = 65535
 _MAX_DATAGRAMS_A_TICK = 256  # so that a flood cannot stop the audio
 _STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP")
 
@@ -50,23 +50,8 @@ class CallStatus:
         dropped = stats.malformed + stats.unsupported + stats.discarded + stats.other_senders
         return (
             f"{sender} {self.seconds:.1f} s: {stats.received} packets, {stats.lost} lost, {stats.late} late, "
-            f"{dropped} dropped; concealed {stats.concealed_ms / 1000:.2f} s; delay {stats.delay_ms:.0f} ms"
-        )
-
-
-def bind(host: str, port: int) -> socket.socket:
-    if port not in range(1 << 16):
-        raise InputError(f"a port is a number from 0 to 65535, not {port}")
-    try:
-        family, kind, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_DGRAM)[0]
-        with ExitStack() as on_failure:
-            udp = on_failure.enter_context(socket.socket(family, kind))
-            udp.bind(address)
-            on_failure.pop_all()
-    except (OSError, UnicodeError) as error:
-        raise InputError(f"cannot listen on {host} port {port}: {getattr(error, 'strerror', error)}") from None
-    udp.setblocking(False)
-    return udp
+            f"{dropped} dropped; concealed {stats.concealed_ms / 1000:.2f} s"
+        ) + f"; delay {stats.delay_ms:.0f} ms" * bool(stats.delay_ms)
 
 
 @contextmanager
@@ -83,75 +68,119 @@ def stop_on_signals() -> Iterator[threading.Event]:
             signal.signal(number, handler)
 
 
-class Listener:
+class RtpServer:
+    """Serves one call. Live consumers get it through a jitter buffer, and a file gets all that arrived."""
+
     def __init__(self, udp: socket.socket, model: Concealer, options: ListenOptions) -> None:
-        self._udp, self._model, self._options = udp, model, options
-        self._screen = Screen(options.payloads)
-        self._receiver = self._new_receiver(options.sample_rate or PCMU.sample_rate)
-        self._before_call: deque[tuple[bytes, Hashable]] = deque(maxlen=_MAX_DATAGRAMS_A_TICK)
-        self._played = 0
+        self._model, self._options = model, options
+        self._inbox, self._screen = Inbox(udp), Screen(options.payloads)
+        self._receiver = self._new_receiver(options.sample_rate or PCMU.sample_rate)  # Bad options fail now.
+        self._consumers: list[Consumer] = []
+        self._recorder: Recorder | None = None
+        self._write: Callable[[Piece], None] = lambda piece: None
+        self._codecs_known = self._played = 0
 
     @property
     def status(self) -> CallStatus:
+        """The live consumers' if there are any, and otherwise the recording's."""
         rate = self._receiver.sample_rate
-        return CallStatus(rate, self._played / rate, self._receiver.stats)
+        if self._recorder and not self._consumers:
+            seconds, stats = round(self._recorder.seconds, 6), self._recorder.stats
+        else:
+            seconds, stats = self._played / rate, self._receiver.stats
+        return CallStatus(rate, seconds, replace(stats, discarded=stats.discarded + self._screen.withheld))
 
-    def run(self, sinks: Sequence[Sink], stop: threading.Event, show: Callable[[CallStatus], None]) -> CallStatus:
-        """Waits for a call and plays it into `sinks`, until `stop` is set or the call falls idle."""
-        while not stop.is_set() and self._screen.first_codec is None:
-            if select.select([self._udp], [], [], _WAIT_SECONDS)[0]:
-                self._receive()
-        if self._screen.first_codec is None and self._screen.refusals:
-            raise InputError(f"nothing was played: {self._screen.refusals[0]}")
+    def run(
+        self, sinks: Sequence[Sink], file: FileSink | None, stop: threading.Event, show: Callable[[CallStatus], None]
+    ) -> CallStatus:
+        """Waits for a call and serves it, until `stop` is set or the call falls idle."""
+        first_arrivals = self._wait_for_call(stop)
+        codec = next(iter(self._screen.codecs.values()), PCMU)
+        rate = self._options.sample_rate or codec.sample_rate
+        self._receiver = self._new_receiver(rate)
         with ExitStack() as opened:
-            consumers = [opened.enter_context(sink(self._receiver.sample_rate)) for sink in sinks]
-            self._play(consumers, stop, show)
-            while buffered_ms := self._receiver.stats.buffered_ms:
-                self._hand_out(consumers, min(buffered_ms / 1000, _TICK_SECONDS))
+            if file:
+                channels = codec.channels if codec.for_output(rate).sample_rate == rate else 1
+                self._recorder = Recorder(self._model, rate, channels)
+                self._write = opened.enter_context(file(rate, channels))
+                opened.callback(self._record, self._recorder.advance())  # Even if a live consumer fails.
+            self._consumers = [opened.enter_context(sink(rate)) for sink in sinks]
+            self._hand_on(first_arrivals)
+            self._serve(stop, show)
+            self._inbox.collect()
+            self._take(len(self._inbox))
+            while self._consumers and (buffered_ms := self._receiver.stats.buffered_ms):
+                self._play(min(buffered_ms / 1000, _TICK_SECONDS))
         return self.status
 
     def _new_receiver(self, sample_rate: int) -> Receiver:
-        options = self._options
-        return Receiver(self._model, sample_rate, self._screen.codecs, options.min_delay_ms, options.max_delay_ms)
+        return Receiver(self._model, sample_rate, None, self._options.min_delay_ms, self._options.max_delay_ms)
 
-    def _receive(self) -> None:
-        for _ in range(_MAX_DATAGRAMS_A_TICK):
-            try:
-                datagram, address = self._udp.recvfrom(_MAX_DATAGRAM_BYTES)
-            except BlockingIOError:
-                return
-            was_waiting = self._screen.first_codec is None
-            admitted = self._screen.admit(datagram, address)
-            codec = self._screen.first_codec
-            if was_waiting and codec and (self._options.sample_rate or codec.sample_rate) != self._receiver.sample_rate:
-                self._receiver = self._new_receiver(codec.sample_rate)
-                for early in self._before_call:
-                    self._receiver.push(*early)
-            for each in admitted:
-                self._receiver.push(each, address)
-                if codec is None:
-                    self._before_call.append((each, address))
+    def _wait_for_call(self, stop: threading.Event) -> list[Arrival]:
+        """The last datagrams up to the first that can be played."""
+        screen, inbox, idle = self._screen, self._inbox, self._options.idle_seconds
+        admitted: list[Arrival] = []
+        heard_at = math.inf
+        while not screen.codecs:
+            is_over = stop.is_set() or (screen.refusals and idle is not None and time.monotonic() - heard_at >= idle)
+            inbox.collect(0 if is_over else _WAIT_SECONDS)
+            for _ in range(len(inbox)):
+                arrival = inbox.take()
+                admitted, heard_at = admitted[-_MAX_DATAGRAMS_A_TICK:] + screen.admit(arrival), arrival.seconds
+                if screen.codecs:
+                    return admitted
+            if is_over:
+                break
+        if screen.refusals:
+            raise InputError(f"nothing was played: {screen.refusals[0]}")
+        return admitted
 
-    def _play(self, consumers: list[Consumer], stop: threading.Event, show: Callable[[CallStatus], None]) -> None:
-        started, rate = time.monotonic(), self._receiver.sample_rate
+    def _serve(self, stop: threading.Event, show: Callable[[CallStatus], None]) -> None:
+        started, rate, idle = time.monotonic(), self._receiver.sample_rate, self._options.idle_seconds
         heard_at, shown_at, received = 0.0, -math.inf, 0
         while not stop.is_set():
-            self._receive()
-            self._hand_out(consumers, _TICK_SECONDS)
-            status = self.status
+            next_tick = started + self._played / rate if self._consumers else time.monotonic() + _WAIT_SECONDS
+            self._inbox.collect(0 if self._options.is_paced else next_tick - time.monotonic())
+            self._take(_MAX_DATAGRAMS_A_TICK)
+            if self._consumers and (self._options.is_paced or time.monotonic() >= next_tick):
+                self._play(_TICK_SECONDS)
+            status, now = self.status, self._played / rate if self._consumers else time.monotonic() - started
             if status.stats.received != received:
-                heard_at, received = status.seconds, status.stats.received
-            if self._options.idle_seconds is not None and status.seconds - heard_at >= self._options.idle_seconds:
+                heard_at, received = now, status.stats.received
+            elif idle is not None and now - heard_at >= idle:
                 return
-            if status.seconds - shown_at >= _STATUS_SECONDS:
-                shown_at = status.seconds
+            if now - shown_at >= _STATUS_SECONDS:
+                shown_at = now
                 show(status)
-            if not self._options.is_paced:
-                time.sleep(max(started + self._played / rate - time.monotonic(), 0))
-        self._receive()
 
-    def _hand_out(self, consumers: list[Consumer], seconds: float) -> None:
+    def _take(self, most: int) -> None:
+        for _ in range(min(most, len(self._inbox))):
+            self._hand_on(self._screen.admit(self._inbox.take()))
+        if self._recorder and not len(self._inbox):
+            self._record(self._recorder.advance(time.monotonic()))
+
+    def _hand_on(self, arrivals: list[Arrival]) -> None:
+        if len(self._screen.codecs) > self._codecs_known:
+            codecs = dict(list(self._screen.codecs.items())[self._codecs_known :])
+            self._codecs_known += len(codecs)
+            for codec in codecs.values():
+                codec.new_decoder()  # Loads its library now, rather than while the call plays.
+            self._receiver.add_codecs(codecs)
+            if self._recorder:
+                self._recorder.add_codecs(codecs)
+        for arrival in arrivals:
+            if self._consumers:
+                self._receiver.push(arrival.datagram, arrival.address)
+            if self._recorder:
+                self._record(self._recorder.add(arrival))
+
+    def _record(self, pieces: Iterable[Piece]) -> None:
+        for piece in pieces:
+            self._write(piece)
+            self._inbox.collect()  # Seconds of audio may become final at once.
+
+    def _play(self, seconds: float) -> None:
         audio, synthesized = self._receiver.pull_flagged(max(round(seconds * self._receiver.sample_rate), 1))
         self._played += len(audio)
-        for consume in consumers:
+        for consume in self._consumers:
             consume(audio, synthesized)

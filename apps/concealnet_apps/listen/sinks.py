@@ -9,18 +9,21 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from concealnet.dsp.pcm import INT16_SCALE, Pcm
+from concealnet.dsp.pcm import Pcm
 from concealnet.errors import InputError
+from concealnet.rtp.codecs import Piece
 from concealnet_data.audio.recording import Encoding
 from concealnet_data.audio.writing import audio_writer, encoding_for
+from concealnet_data.captures.timeline import as_block
 from concealnet_data.outputs import new_file, rescue_partial
 
 Consumer = Callable[[Pcm, NDArray[np.bool_]], None]  # takes played audio, and which samples of it were synthesized
 Sink = Callable[[int], AbstractContextManager[Consumer]]  # opens a consumer, once the sample rate is known
+FileSink = Callable[[int, int], AbstractContextManager[Callable[[Piece], None]]]  # given the rate and the channels
 
 
 @contextmanager
-def file_sink(path: Path, force: bool) -> Iterator[Sink]:
+def file_sink(path: Path, force: bool) -> Iterator[FileSink]:
     """Fails now if `path` cannot be written. A call cannot be repeated, so a failure keeps what came before it."""
     encoding = encoding_for(path, Encoding())
     if rescued := rescue_partial(path):
@@ -28,9 +31,9 @@ def file_sink(path: Path, force: bool) -> Iterator[Sink]:
     failure: BaseException | None = None
 
     @contextmanager
-    def sink(sample_rate: int) -> Iterator[Consumer]:
-        with audio_writer(staged, sample_rate, 1, encoding) as write:
-            yield lambda audio, _: write(audio / INT16_SCALE)
+    def sink(sample_rate: int, channels: int) -> Iterator[Callable[[Piece], None]]:
+        with audio_writer(staged, sample_rate, channels, encoding) as write:
+            yield lambda piece: write(as_block([piece], channels).audio)
 
     with new_file(path, force) as staged:
         try:
@@ -62,12 +65,18 @@ def speaker_sink(device: str | None) -> Sink:
         raise InputError(f"cannot play: {error}; install it (libportaudio2), or write a file with -o") from None
     chosen = int(device) if device and device.isdecimal() else device
 
+    def refusal(error: Exception) -> InputError:
+        outputs = [each for each in sounddevice.query_devices() if each["max_output_channels"]]
+        listing = "".join(f"\n  {each['index']}: {each['name']}" for each in outputs)
+        advice = f"use -o, or pick one with --device:{listing}" if outputs else "there is no output device, so use -o"
+        return InputError(f"cannot play on the sound device: {error}; {advice}")
+
     @contextmanager
     def failures_named() -> Iterator[None]:
         try:
             yield
         except sounddevice.PortAudioError as error:
-            raise InputError(f"cannot play on the sound device: {error}; pick one with --device, or use -o") from None
+            raise refusal(error) from None
 
     @contextmanager
     def sink(sample_rate: int) -> Iterator[Consumer]:
@@ -79,5 +88,5 @@ def speaker_sink(device: str | None) -> Sink:
         try:
             sounddevice.query_devices(chosen, "output")
         except ValueError as error:
-            raise InputError(f"cannot play: {error}") from None
+            raise refusal(error) from None
     return sink

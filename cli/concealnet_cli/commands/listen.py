@@ -49,8 +49,9 @@ def run(args: argparse.Namespace) -> None:
     from concealnet.emotion.model import EmotionModel
     from concealnet.loading import load_as
     from concealnet_apps.emotion.live import emotion_sink, line_printer
-    from concealnet_apps.listen.server import Listener, ListenOptions, bind, stop_on_signals
+    from concealnet_apps.listen.server import ListenOptions, RtpServer, stop_on_signals
     from concealnet_apps.listen.sinks import Sink, file_sink, pipe_sink, speaker_sink
+    from concealnet_apps.listen.udp import bind
 
     pipes, plays = str(args.output) == "-", args.play or args.device is not None or args.output is None
     if pipes and sys.stdout.isatty():
@@ -60,14 +61,15 @@ def run(args: argparse.Namespace) -> None:
     emotion = load_as(EmotionModel, args.emotion, args.backend) if args.emotion else None
     results = sys.stderr if pipes else sys.stdout
     with stop_on_signals() as stop, bind(args.host, args.port) as udp, ExitStack() as outputs:
-        listener = Listener(udp, model, options)
+        server = RtpServer(udp, model, options)
         sinks: list[Sink] = [speaker_sink(args.device)] if plays else []
-        if args.output:
-            sinks.append(pipe_sink if pipes else outputs.enter_context(file_sink(args.output, args.force)))
+        file = outputs.enter_context(file_sink(args.output, args.force)) if args.output and not pipes else None
+        if pipes:
+            sinks.append(pipe_sink)
         if emotion:
             sinks.append(emotion_sink(emotion, line_printer(results, args.json)))
         print("Listening on {} port {}; Ctrl-C stops".format(*udp.getsockname()), file=sys.stderr, flush=True)
         with tqdm(desc="Waiting for a sender", bar_format="{desc}", leave=False, disable=None) as line:
-            status = listener.run(sinks, stop, lambda status: line.set_description_str(str(status)))
+            status = server.run(sinks, file, stop, lambda status: line.set_description_str(str(status)))
     summary = json.dumps(asdict(status)) if args.json else f"{status}; {status.sample_rate} Hz"
     print(summary, file=sys.stderr if emotion and not args.json else results)  # A CSV table takes no other lines.

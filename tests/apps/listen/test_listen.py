@@ -1,36 +1,23 @@
 import json
 import os
-import re
-import shutil
 import signal
-import socket
-import subprocess
 import sys
 import threading
-import time
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
 import soundfile
 
 import concealnet
-from concealnet_apps.listen.screen import Screen
-from concealnet_apps.listen.server import Listener, ListenOptions, bind
+from concealnet.rtp.codecs import Piece
+from concealnet_apps.listen.screen import Arrival, Screen
+from concealnet_apps.listen.server import ListenOptions, RtpServer
 from concealnet_apps.listen.sinks import file_sink
+from concealnet_apps.listen.udp import bind
 from concealnet_cli.main import main
 from concealnet_data.captures.payloads import parse_mapping
-from rtp_calls import as_ulaw, call, encode_l16, rtp, speech, without
-
-LOOPBACK = "127.0.0.1"
-needs_ffmpeg = pytest.mark.skipif(not shutil.which("ffmpeg"), reason="needs Debian's ffmpeg")
-
-
-@pytest.fixture
-def sender():
-    with socket.socket(type=socket.SOCK_DGRAM) as udp:
-        udp.bind((LOOPBACK, 0))
-        yield udp
+from rtp_calls import LOOPBACK, as_ulaw, call, encode_l16, rtp, send_in_real_time, speech, without
 
 
 def test_consumers_get_the_call_at_its_own_rate_with_its_flags(sender):
@@ -41,7 +28,7 @@ def test_consumers_get_the_call_at_its_own_rate_with_its_flags(sender):
         for _, datagram in [stray, *without(call(audio, 320, encode_l16, 16000, kind=97), {20})]:
             sender.sendto(datagram, udp.getsockname())
         sinks = [lambda rate: nullcontext(lambda *block: heard.append(block))]
-        status = Listener(udp, concealnet.load(), options).run(sinks, threading.Event(), print)
+        status = RtpServer(udp, concealnet.load(), options).run(sinks, None, threading.Event(), print)
     played, flags = map(np.concatenate, zip(*heard, strict=True))
     assert (status.sample_rate, status.stats.received, status.stats.lost) == (16000, 29, 1)
     assert flags.sum() == 320
@@ -50,22 +37,35 @@ def test_consumers_get_the_call_at_its_own_rate_with_its_flags(sender):
 
 def test_no_packet_of_an_encrypted_stream_gets_through():
     screen, rng = Screen({}), np.random.default_rng(0)
-    assert not any(screen.admit(data, "a") for _, data in call(speech(2), encode=lambda _: rng.bytes(170)))
+    assert not any(screen.admit(Arrival(data, "a", 0)) for _, data in call(speech(2), encode=lambda _: rng.bytes(170)))
     assert screen.refusals == ["stream 0x00001234 cannot be played: it is encrypted (SRTP)"]
 
 
 def test_a_codec_that_cannot_be_played_is_named():
     screen = Screen({})
-    for _, datagram in call(speech(0.1), kind=18):
-        screen.admit(datagram, "a")
-    assert screen.first_codec is None
-    assert "G729" in screen.refusals[0]
+    for _, datagram in call(speech(0.1), kind=4):
+        screen.admit(Arrival(datagram, "a", 0))
+    assert not screen.codecs
+    assert "G723" in screen.refusals[0]
+
+
+@pytest.mark.parametrize("kind", [4, 99])
+def test_idle_ends_after_a_sender_that_cannot_be_played(sender, kind):
+    with bind(LOOPBACK, 0) as udp:
+        send_in_real_time(sender, [(0, data) for _, data in call(speech(0.4), kind=kind)], udp.getsockname())
+        stop = threading.Event()
+        watchdog = threading.Timer(20, stop.set)
+        watchdog.start()
+        with pytest.raises(concealnet.InputError, match="nothing was played"):
+            RtpServer(udp, concealnet.load(), ListenOptions(idle_seconds=0.05)).run([], None, stop, print)
+        watchdog.cancel()
+    assert not stop.is_set()
 
 
 def test_a_failure_keeps_what_was_recorded(tmp_path):
     def record():
-        with file_sink(tmp_path / "a.wav", False) as sink, sink(8000) as write:
-            write(speech(1), None)
+        with file_sink(tmp_path / "a.wav", False) as sink, sink(8000, 1) as write:
+            write(Piece(speech(1), False))
             raise BrokenPipeError
 
     with pytest.raises(BrokenPipeError):
@@ -80,7 +80,7 @@ def test_a_failure_keeps_what_was_recorded(tmp_path):
         ("--port 70000 -o b.wav", "65535"),
         ("--port 0 -o a.wav", "exists already"),
         ("--port 0 -o b.wav --rate 7000", "7000"),
-        ("--port 0 -o b.wav --payload 97=opus/48000", "can be decoded"),
+        ("--port 0 -o b.wav --payload 97=speex/16000", "can be decoded"),
         ("--port 0 --device no-such-device", "cannot play"),
     ],
 )
@@ -92,29 +92,10 @@ def test_mistakes_are_named_before_any_call(tmp_path, monkeypatch, capsys, sende
     assert [path.name for path in tmp_path.iterdir()] == ["a.wav"]
 
 
-@contextmanager
-def listening(*arguments, **options):
-    command = [sys.executable, "-m", "concealnet_cli", "listen", "--port", "0", "--json", *map(str, arguments)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, **options) as process:
-        try:
-            found = next(filter(None, (re.search(rb"Listening on (\S+) port (\d+)", line) for line in process.stderr)))
-            assert found[1].decode() == LOOPBACK
-            yield process, (LOOPBACK, int(found[2]))
-        finally:
-            process.kill()
-
-
-def send_in_real_time(sender, packets, address):
-    started = time.monotonic()
-    for seconds, datagram in packets:
-        time.sleep(max(started + seconds - time.monotonic(), 0))
-        sender.sendto(datagram, address)
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
 @pytest.mark.parametrize("seconds", [0, 1])
-def test_a_signal_leaves_a_whole_file(tmp_path, sender, ending, seconds):
+def test_a_signal_leaves_a_whole_file(tmp_path, listening, sender, ending, seconds):
     with listening("-o", tmp_path / "a.wav", "--min-delay-ms", 300) as (process, address):
         send_in_real_time(sender, call(speech(seconds)), address)
         process.send_signal(ending)
@@ -127,7 +108,7 @@ def test_a_signal_leaves_a_whole_file(tmp_path, sender, ending, seconds):
 
 
 @pytest.mark.slow
-def test_pcm_goes_to_stdout_and_the_summary_to_stderr(sender):
+def test_pcm_goes_to_stdout_and_the_summary_to_stderr(listening, sender):
     with listening("-o", "-", "--idle", 1, "--min-delay-ms", 300) as (process, address):
         send_in_real_time(sender, call(speech(0.5)), address)
         out, err = process.communicate(timeout=30)
@@ -137,7 +118,7 @@ def test_pcm_goes_to_stdout_and_the_summary_to_stderr(sender):
 
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="needs ALSA's file device")
-def test_plays_through_portaudio(tmp_path, sender):
+def test_plays_through_portaudio(tmp_path, listening, sender):
     played = tmp_path / "played.raw"
     (tmp_path / ".asoundrc").write_text(f'pcm.!default {{ type file; slave.pcm null; file "{played}"; format raw }}')
     with listening("--idle", 0.5, env=os.environ | {"HOME": str(tmp_path)}) as (process, address):
@@ -146,74 +127,3 @@ def test_plays_through_portaudio(tmp_path, sender):
         process.send_signal(signal.SIGCONT)
         assert process.wait(30) == 0
     assert as_ulaw(speech(0.5))[-160:].tobytes() in played.read_bytes()
-
-
-def relay(udp, destination, is_done):
-    """Drops every 10th packet, holds every 17th until after the next, and delays all by up to 15 ms."""
-    rng, held, timers, seen = np.random.default_rng(0), [], [], 0
-    udp.settimeout(0.5)
-    while True:
-        try:
-            datagram = udp.recv(2048)
-        except TimeoutError:
-            if is_done():
-                return seen, len(timers) + len(held)
-            continue
-        if 200 <= datagram[1] <= 204:
-            udp.sendto(datagram, destination)
-            continue
-        seen += 1
-        if seen % 10 == 5:
-            continue
-        if seen % 17 == 8:
-            held.append(datagram)
-            continue
-        for rank, each in enumerate([datagram, *held]):
-            timers.append(
-                threading.Timer(rng.uniform(0, 0.015) * (seen > 1) + rank / 100, udp.sendto, (each, destination))
-            )
-            timers[-1].start()
-        held.clear()
-
-
-@pytest.mark.slow
-@needs_ffmpeg
-@pytest.mark.parametrize(
-    ("codec", "rate", "packet_bytes", "options"),
-    [
-        ("pcm_mulaw", 8000, 160, []),
-        ("pcm_alaw", 8000, 160, []),
-        ("g722", 16000, 160, []),
-        ("pcm_s16be", 16000, 640, ["--payload", "97=L16/16000"]),
-    ],
-)
-def test_ffmpeg_through_a_lossy_relay(tmp_path, sender, codec, rate, packet_bytes, options):
-    original = speech(4, rate)
-    soundfile.write(tmp_path / "in.wav", original, rate)
-    port = sender.getsockname()[1]
-    url = f"rtp://{LOOPBACK}:{port}?rtcpport={port}&localaddr={LOOPBACK}&pkt_size={packet_bytes + 12}"
-    send = ["ffmpeg", "-v", "error", "-nostdin", "-re", "-i", tmp_path / "in.wav", "-c:a", codec, "-f", "rtp", url]
-    with (
-        listening("-o", tmp_path / "out.wav", "--idle", 1, "--min-delay-ms", 200, *options) as (process, address),
-        subprocess.Popen(send, stdout=subprocess.DEVNULL) as ffmpeg,
-    ):
-        seen, passed = relay(sender, address, lambda: ffmpeg.poll() is not None)
-        stats = json.loads(process.communicate(timeout=30)[0])["stats"]
-    assert (stats["received"], stats["lost"], stats["malformed"]) == (passed, seen - passed, 0)
-    assert stats["rtcp"] > 0
-
-    heard, heard_rate = soundfile.read(tmp_path / "out.wav")
-    assert heard_rate == rate
-    assert _longest_silence(np.trim_zeros(heard)) < rate // 200
-    # The buffer may move the delay, so each half second is looked for by itself.
-    assert np.median([_best_match(part / 32768, heard) for part in np.split(original, 8)]) > 0.8
-
-
-def _longest_silence(audio):
-    return np.diff(np.flatnonzero(audio[: len(audio) * 3 // 4])).max()
-
-
-def _best_match(part, audio):
-    length = len(audio) + len(part)
-    start = np.fft.irfft(np.fft.rfft(audio, length) * np.fft.rfft(part, length).conj()).argmax()
-    return np.corrcoef(part, np.resize(audio[start:], len(part)))[0, 1]
