@@ -126,7 +126,7 @@ def assignment(target: View, expression: Expression) -> Statement | None:
     if in_vectors:
         name, helper = _vector_loop(expression, views, inner.strides, tables)
         arguments = [str(inner.count), *starts, *map(_table_arguments, tables)]
-        text = f"{_headers(outer)}{name}({', '.join(arguments)});"
+        text = f"{_headers(outer)}k->{name}({', '.join(arguments)});"
     else:
         addresses = dict(zip(views, starts, strict=True)) | {table: _table_arguments(table) for table in tables}
         value = _spelt(expression, addresses, dict.fromkeys(views, 0))

@@ -109,11 +109,10 @@ class Function:
         offsets, floats = scratch_offsets(self._statements)
         used = frozenset[Buffer]().union(*(statement.buffers for statement in self._statements))
         lines = [f"float *{buffer.name} = tensors[{i}];" for i, buffer in enumerate(parameters) if buffer in used]
-        lines += [f"float *{buffer.name} = scratch + {offset};" for buffer, offset in offsets.items()] or [
-            "(void)scratch;"
-        ]
+        lines += [f"float *{buffer.name} = scratch + {offset};" for buffer, offset in offsets.items()]
+        lines.append("(void)k, (void)scratch;")
         body = "".join(f"    {line}\n" for line in (*lines, *(statement.text for statement in self._statements)))
-        return f"KERNEL void {name}(float *const *tensors, float *scratch) {{\n{body}}}\n", floats
+        return f"static void {name}(const Kernels *k, float *scratch, float *const *tensors) {{\n{body}}}\n", floats
 
     def _transposed(self, target: View, source: Expression) -> bool:
         """Copies with the kernel, if `source` has its last two axes swapped."""
@@ -125,6 +124,6 @@ class Function:
             return False
         self.run(
             [target[..., 0, 0], source[..., 0, 0]],
-            lambda out, x: f"transpose({out}, {target_row}, {x}, {source_row}, {rows}, {columns});",
+            lambda out, x: f"k->transpose({out}, {target_row}, {x}, {source_row}, {rows}, {columns});",
         )
         return True

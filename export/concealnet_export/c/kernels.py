@@ -18,6 +18,7 @@ from .tracing import Learned, Node
 
 _TILE, _TILE_ROWS = 16, 4
 _LEAST_QUANTIZED = 1024  # weights; fewer cost little in float
+_MOSTLY = 0.75  # A constant matrix with less than this share in its bands is stored as those.
 _FFT_ROWS = 8  # transformed at once, side by side in the vectors
 _FFT_PRIMES = 2 * 3 * 5 * 7
 _INT8_MAX, _INT16_MAX = 127, 32767
@@ -34,27 +35,25 @@ def matmul(function: Function, node: Node, argument: Arguments) -> View:
         target = View(out.buffer, out.places.reshape(-1, width))
     else:
         (left, a_row), target = function.matrices(argument(0), a.shape), out
-    sizes = f"{target.places.shape[-2]}, {depth}, {width}"
+    count = target.places.shape[-2]
+    sizes = f"{count}, {depth}, {width}"
     starts = [target[..., 0, 0], left[..., 0, 0]]
 
-    bands = "NULL"
     if isinstance(b, Node):
         right, b_row = function.matrices(argument(1), b.shape)
     else:
         padded = np.pad(np.asarray(b, np.float32), [(0, 0)] * (b.ndim - 1) + [(0, width - columns)])
         if isinstance(b, Learned) and b.size >= _LEAST_QUANTIZED and depth >= VECTOR_FLOATS:
             weights, steps = map(function.tables.name_of, _quantized(padded))
-            work = function.temporary((_TILE_ROWS * (depth + 1) // 2,))
-            function.run(
-                [*starts, work[0]], lambda y, x, work: f"dense({y}, {x}, {a_row}, {weights}, {steps}, {sizes}, {work});"
-            )
+            starts.append(function.temporary((_TILE_ROWS * (depth + 1) // 2,))[0])
+            function.run(starts, f"k->dense({{}}, {{}}, {a_row}, {weights}, {steps}, {sizes}, {{}});".format)
+            return out[..., :columns]
+        if b.ndim == 2 and 0 < (banded := _banded(padded))[0].size < padded.size * _MOSTLY:
+            values, bands = map(function.tables.name_of, banded)
+            function.run(starts, f"k->banded_matmul({{}}, {{}}, {a_row}, {values}, {bands}, {count}, {width});".format)
             return out[..., :columns]
         right, b_row = function.table(padded), width
-        if b.ndim == 2 and (used := _bands(padded))[:, 1].mean() < depth * 0.75:
-            bands = function.tables.name_of(used)
-    function.run(
-        [*starts, right[..., 0, 0]], lambda y, x, w: f"matmul({y}, {x}, {a_row}, {w}, {b_row}, {sizes}, {bands});"
-    )
+    function.run([*starts, right[..., 0, 0]], f"k->matmul({{}}, {{}}, {a_row}, {{}}, {b_row}, {sizes});".format)
     return out[..., :columns]
 
 
@@ -66,17 +65,20 @@ def _quantized(matrix: Array) -> tuple[Array, Array]:
     return pairs.transpose(2, 0, 3, 1), steps
 
 
-def _bands(matrix: Array) -> Array:
-    """[tiles, 2]: the first row that is not zero in a tile, and how many rows it takes to cover the others."""
-    used = matrix.reshape(len(matrix), -1, _TILE).any(2)
-    start, stop = used.argmax(0), len(matrix) - used[::-1].argmax(0)
-    return np.stack([start, (stop - start) * used.any(0)], 1).astype(np.int16)
+def _banded(matrix: Array) -> tuple[Array, Array]:
+    """The rows of each tile from its first that is not zero to its last; and [tiles, 2], their start and number."""
+    tiles = matrix.reshape(len(matrix), -1, _TILE).transpose(1, 0, 2)
+    used = tiles.any(2)
+    starts = used.argmax(1)
+    counts = (len(matrix) - used[:, ::-1].argmax(1) - starts) * used.any(1)
+    values = [tile[start : start + count] for tile, start, count in zip(tiles, starts, counts, strict=True)]
+    return np.concatenate(values), np.stack([starts, counts], 1).astype(np.int16)
 
 
 def rows(function: Function, node: Node, argument: Arguments) -> View:
     (x, x_row), out = function.rows(argument(0), node.args[0].shape), function.temporary(node.shape)
     count, length = x.places.shape
-    function.run([_start(out), _start(x)], lambda y, x: f"rows_{node.detail}({y}, {x}, {x_row}, {count}, {length});")
+    function.run([_start(out), _start(x)], lambda y, x: f"k->rows_{node.detail}({y}, {x}, {x_row}, {count}, {length});")
     return out
 
 
@@ -86,7 +88,7 @@ def half_bin_dft(function: Function, node: Node, argument: Arguments) -> View:
     bins, flat = _fft_length(length // 2), View(out.buffer, out.places.reshape(count, length))
     for group in np.array_split(np.arange(count), max(count // _FFT_ROWS, 1)):
         work = function.temporary((4 * (bins * len(group) + VECTOR_FLOATS),))
-        text = f"half_bin_dft({{}}, {length}, {{}}, {x_row}, {len(group)}, {bins}, {inverse}, {{}});"
+        text = f"k->half_bin_dft({{}}, {length}, {{}}, {x_row}, {len(group)}, {bins}, {inverse}, {{}});"
         function.run([flat[group[0], 0], x[group[0], 0], work[0]], text.format)
     return out
 
@@ -100,7 +102,7 @@ def long_fft(function: Function, node: Node, argument: Arguments) -> View:
             function.assign(data[..., part, :known], argument(part))
         function.assign(data[..., part, known:], 0.0)
     work = function.temporary((2 * (length + length // height) + 3 * VECTOR_FLOATS,))
-    function.run([data[..., 0, 0], work[0]], lambda x, work: f"long_fft({x}, {height}, {length // height}, {work});")
+    function.run([data[..., 0, 0], work[0]], lambda x, work: f"k->long_fft({x}, {height}, {length // height}, {work});")
     return View(data.buffer, np.moveaxis(data.places, -2, 0)[..., :length])
 
 
@@ -111,22 +113,19 @@ def _fft_length(length: int) -> int:
 
 
 def polyphase(function: Function, node: Node, argument: Arguments) -> View:
-    (matrix, block_in), (batch, given), length = node.detail, node.args[0].shape, node.shape[1]
+    (matrix, block_in), length = node.detail, node.shape[1]
     hop, phases = (size // gcd(block_in, matrix.shape[1]) for size in (block_in, matrix.shape[1]))
     starts, phase_order = np.divmod(np.arange(phases) * hop, phases)
     row, column = np.nonzero(matrix[:, :phases])
     skipped = int((row - starts[column]).min())
     tap = row - starts[column] - skipped
-    taps, step = whole_vectors(int(tap.max()) + 1), np.abs(matrix).max() / _INT16_MAX
-    filters = np.zeros((phases, taps), np.int16)
-    filters[phase_order[column], tap] = np.rint(matrix[row, column] / step)
+    taps, step = int(tap.max()) + 1, np.abs(matrix).max() / _INT16_MAX
+    filters = np.zeros(phases * taps + VECTOR_FLOATS, np.int16)  # The kernel reads whole vectors.
+    filters[phase_order[column] * taps + tap] = np.rint(matrix[row, column] / step)
 
-    # The filters are padded with zeros, but what those meet must still be finite.
-    x, out = function.temporary((batch, given + VECTOR_FLOATS)), function.temporary(node.shape)
-    function.assign(x[:, :given], argument(0))
-    function.assign(x[:, given:], 0.0)
+    (x, _), out = function.rows(argument(0), node.args[0].shape), function.temporary(node.shape)
     details = f"{function.tables.name_of(filters)}, {taps}, {phases}, {hop}, {literal(step)}"
-    function.run([out[:, 0], x[:, skipped]], lambda y, x: f"polyphase({y}, {length}, {x}, {details});")
+    function.run([out[:, 0], x[:, skipped]], lambda y, x: f"k->polyphase({y}, {length}, {x}, {details});")
     return out
 
 
@@ -134,7 +133,7 @@ def linear_prediction(function: Function, node: Node, argument: Arguments) -> Vi
     shape = node.args[0].shape
     x, out = function.contiguous(argument(0), shape), function.temporary(node.shape)
     details = f"{prod(shape)}, {PREDICTION_RIDGE}, {PREDICTION_FLOOR}"
-    function.run([_start(out), _start(x)], lambda y, x: f"linear_prediction({y}, {node.shape[1]}, {x}, {details});")
+    function.run([_start(out), _start(x)], lambda y, x: f"k->linear_prediction({y}, {node.shape[1]}, {x}, {details});")
     return out
 
 

@@ -23,6 +23,7 @@ class Module:
     def __init__(self, prefix: str) -> None:
         self.tables = Tables(prefix)
         self.sources: list[str] = []
+        self.loops: dict[str, None] = {}  # the sources of the vector loops, which are compiled like kernels
         self.scratch_floats: dict[str, int] = {}
 
     def add(self, name: str, function: Callable[..., Sequence[Array]], inputs: Mapping[str, Shape]) -> list[Shape]:
@@ -34,9 +35,8 @@ class Module:
         outputs = list(function(*given))
         lowering = _Lowering(self, given, outputs)
         source, self.scratch_floats[name] = lowering.function.text(name, lowering.parameters)
-        self.sources += [
-            text for text in dict.fromkeys([*lowering.function.helpers, source]) if text not in self.sources
-        ]
+        self.sources.append(source)
+        self.loops |= dict.fromkeys(lowering.function.helpers)
         return [shape_of(output) for output in outputs]
 
 
@@ -121,12 +121,12 @@ class _Lowering:
         tensors = [function.contiguous(self._value(arg), arg.shape) for arg in node.args]
         self._results[node] = [function.temporary(shape) for shape in output_shapes]
         tensors += self._results[node]
-        slots = ", ".join(["(float *)({})"] * len(tensors))
+        listed = "(float *const[]){{" + ", ".join(["(float *)({})"] * len(tensors)) + "}}"
         if name in self._module.scratch_floats:
             tensors.insert(0, function.temporary((max(self._module.scratch_floats[name], 1),)))
-            text = f"RUN({name}, {{}}, {slots});"
+            text = f"{name}(k, {{}}, {listed});"
         else:
-            text = f"{name}((float *const[]){{{{{slots}}}}});"
+            text = f"{name}({listed});"
         function.run([view[(0,) * view.places.ndim] for view in tensors], text.format)
 
 

@@ -77,7 +77,8 @@ def _sources(model: ModelFolder) -> dict[str, str]:
     binding = (
         f'#include "{kind}.h"\n'
         f"const char *concealnet_graph_layout(void) {{ return {json.dumps(json.dumps(layout))}; }}\n"
-        f"Routine *concealnet_graph(int index) {{ return FASTEST({program.prefix}_routines)->graphs[index]; }}\n"
+        f"Routine *concealnet_graph(int index) {{ return {program.prefix}_routines.graphs[index]; }}\n"
+        f"const Kernels *concealnet_kernels(void) {{ return FASTEST({program.prefix}_kernels); }}\n"
     )
     return files_of([program]) | {"src/python.c": binding}
 

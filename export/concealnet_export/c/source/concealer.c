@@ -118,7 +118,7 @@ static int cross_fade(ConcealNet *s, float *received, int n) {
     n = least(n, s->tail_left);
     memset(s->work, 0, rate->overlap * sizeof *s->work);
     copy(s->work + done, received, n);
-    RUN(rate->cross_fade, s->engine.scratch, s->tail, s->work, s->work);
+    RUN(rate->cross_fade, &s->engine, s->tail, s->work, s->work);
     copy(received, s->work + done, n);
     s->tail_left -= n;
     return n;
@@ -154,8 +154,8 @@ static float read_future(ConcealNet *s, const Engine *engine, float *future, Sam
     float before = s->forward.peak, after;
     memset(future, 0, engine->rate->history * sizeof *future);
     read_samples(future, next, 0, known);
-    if (!s->gap_samples) RUN(engine->rate->peak_ceiling, engine->scratch, history(s), &before);
-    RUN(engine->rate->peak_ceiling, engine->scratch, future, &after);
+    if (!s->gap_samples) RUN(engine->rate->peak_ceiling, engine, history(s), &before);
+    RUN(engine->rate->peak_ceiling, engine, future, &after);
     return before > after ? before : after;
 }
 
@@ -165,7 +165,7 @@ static void from_both_sides(ConcealNet *s, Samples out, int n, Samples next, int
     Interpolation *g = &s->interpolation;
     int done = n - least(n, rate->merge_window);
     if (done) extrapolate(s, out, done);
-    Engine engine = {s->engine.routines, rate, g->scratch};
+    Engine engine = {s->engine.kernels, rate, g->scratch};
     float peak = read_future(s, &engine, g->future, next, known);
     memset(g->future + rate->history - rate->edge, 0, rate->edge * sizeof *g->future);
     int lengths[] = {n - done, least(known, rate->history - rate->edge), s->gap_samples};
@@ -198,7 +198,7 @@ static void from_both_sides(ConcealNet *s, Samples out, int n, Samples next, int
     reverse(s->work, rate->history);
     concealnet_extrapolation_begin(&s->other, &s->engine, s->work, NULL, 1);
     concealnet_extrapolation_read(&s->other, &s->engine, s->work, rate->merge_window);
-    RUN(rate->merge, s->engine.scratch, end - rate->merge_window, s->tail, s->work, future, lengths, s->work);
+    RUN(rate->merge, &s->engine, end - rate->merge_window, s->tail, s->work, future, lengths, s->work);
     copy(end - remaining, s->work + rate->merge_window - remaining, remaining);
     concealnet_clip(&s->engine, end - remaining, remaining, peak);
     write_samples(out, n - remaining, end - remaining, remaining);
@@ -235,14 +235,14 @@ static void allocate(ConcealNet *s, const Rate *rate, Arena *arena) {
     arena_floats(arena, 16); /* Routines read a little past their tensors. */
 }
 
-static const Rate *rate_in(const Routines *routines, int sample_rate) {
+static const Rate *rate_of(int sample_rate) {
     for (int i = 0; i < RATES; i++)
-        if (routines->rates[i].hertz == sample_rate) return routines->rates + i;
+        if (concealnet_routines.rates[i].hertz == sample_rate) return concealnet_routines.rates + i;
     return NULL;
 }
 
 size_t concealnet_size(int sample_rate) {
-    const Rate *rate = rate_in(&concealnet_routines_base, sample_rate);
+    const Rate *rate = rate_of(sample_rate);
     Arena arena = {NULL, 0};
     if (!rate) return 0;
     arena_take(&arena, sizeof(ConcealNet));
@@ -255,8 +255,8 @@ ConcealNet *concealnet_init(void *memory, size_t size, int sample_rate) {
     if (!memory || !needed || size < needed) return NULL;
     Arena arena = arena_in(memset(memory, 0, needed));
     ConcealNet *s = arena_take(&arena, sizeof *s);
-    s->engine.routines = FASTEST(concealnet_routines);
-    s->engine.rate = rate_in(s->engine.routines, sample_rate);
+    s->engine.kernels = FASTEST(concealnet_kernels);
+    s->engine.rate = rate_of(sample_rate);
     allocate(s, s->engine.rate, &arena);
     concealnet_reset(s);
     return s;

@@ -2,8 +2,7 @@
 #ifndef CONCEALNET_CONCEALER_H
 #define CONCEALNET_CONCEALER_H
 
-#include "concealer_sizes.h"
-#include "platform.h"
+#include "concealer_generated.h"
 
 /* One sample rate. Lengths are in samples at that rate, apart from `low_block` and `margin`, which are at the model's. */
 typedef struct {
@@ -49,11 +48,12 @@ typedef struct {
     Rate rates[RATES];
 } Routines;
 
-extern INTERNAL const Routines concealnet_routines_base, concealnet_routines_avx2, concealnet_routines_avx512;
+extern INTERNAL const Routines concealnet_routines;
+extern INTERNAL const Kernels concealnet_kernels_base, concealnet_kernels_avx2, concealnet_kernels_avx512;
 
 /* What all parts of a stream use. */
 typedef struct {
-    const Routines *routines;
+    const Kernels *kernels;
     const Rate *rate;
     float *scratch;
 } Engine;

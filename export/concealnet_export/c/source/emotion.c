@@ -7,7 +7,7 @@
 #include "concealnet.h"
 
 struct ConcealNetEmotion {
-    const Routines *routines;
+    const Kernels *kernels;
     const Rate *rate;
     void *allocated;
     float *buffer, *audio, *state, *scratch;
@@ -18,8 +18,8 @@ struct ConcealNetEmotion {
 static ConcealNetReading finish_step(ConcealNetEmotion *t) {
     const Rate *rate = t->rate;
     float values[3];
-    if (rate->to_model_rate) RUN(rate->to_model_rate, t->scratch, t->buffer, t->audio);
-    RUN(t->routines->step, t->scratch, rate->to_model_rate ? t->audio : t->buffer, t->state, values, t->state);
+    if (rate->to_model_rate) RUN(rate->to_model_rate, t, t->buffer, t->audio);
+    RUN(concealnet_emotion_routines.step, t, rate->to_model_rate ? t->audio : t->buffer, t->state, values, t->state);
     memcpy(t->buffer, t->buffer + rate->step, rate->kept * sizeof *t->buffer);
     double time = (double)(++t->steps * rate->step) / rate->hertz;
     ConcealNetReading reading = {time, values[0], values[1], (float)t->synthesized / (float)rate->step, values[2] > 0};
@@ -52,14 +52,14 @@ static void allocate(ConcealNetEmotion *t, const Rate *rate, Arena *arena) {
     t->scratch = arena_floats(arena, rate->scratch + 16);
 }
 
-static const Rate *rate_in(const Routines *routines, int sample_rate) {
+static const Rate *rate_of(int sample_rate) {
     for (int i = 0; i < RATES; i++)
-        if (routines->rates[i].hertz == sample_rate) return routines->rates + i;
+        if (concealnet_emotion_routines.rates[i].hertz == sample_rate) return concealnet_emotion_routines.rates + i;
     return NULL;
 }
 
 size_t concealnet_emotion_size(int sample_rate) {
-    const Rate *rate = rate_in(&concealnet_emotion_routines_base, sample_rate);
+    const Rate *rate = rate_of(sample_rate);
     Arena arena = {NULL, 0};
     if (!rate) return 0;
     arena_take(&arena, sizeof(ConcealNetEmotion));
@@ -72,8 +72,8 @@ ConcealNetEmotion *concealnet_emotion_init(void *memory, size_t size, int sample
     if (!memory || !needed || size < needed) return NULL;
     Arena arena = arena_in(memset(memory, 0, needed));
     ConcealNetEmotion *t = arena_take(&arena, sizeof *t);
-    t->routines = FASTEST(concealnet_emotion_routines);
-    t->rate = rate_in(t->routines, sample_rate);
+    t->kernels = FASTEST(concealnet_emotion_kernels);
+    t->rate = rate_of(sample_rate);
     allocate(t, t->rate, &arena);
     return t;
 }

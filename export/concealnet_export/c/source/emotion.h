@@ -2,8 +2,7 @@
 #ifndef CONCEALNET_EMOTION_H
 #define CONCEALNET_EMOTION_H
 
-#include "emotion_sizes.h"
-#include "platform.h"
+#include "emotion_generated.h"
 
 typedef struct {
     int hertz, step, kept, scratch; /* A step's samples follow the `kept` ones that the resampler needs. */
@@ -18,7 +17,8 @@ typedef struct {
     Rate rates[RATES];
 } Routines;
 
-extern INTERNAL const Routines concealnet_emotion_routines_base, concealnet_emotion_routines_avx2,
-    concealnet_emotion_routines_avx512;
+extern INTERNAL const Routines concealnet_emotion_routines;
+extern INTERNAL const Kernels concealnet_emotion_kernels_base, concealnet_emotion_kernels_avx2,
+    concealnet_emotion_kernels_avx512;
 
 #endif

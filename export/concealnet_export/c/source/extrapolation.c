@@ -14,9 +14,9 @@ static int read_some(Unread *unread, float *out, int n) {
 void concealnet_clip(const Engine *engine, float *audio, int n, float peak) {
     float rest[FRAME_SAMPLES + 16] = {0};
     for (; n >= FRAME_SAMPLES; n -= FRAME_SAMPLES, audio += FRAME_SAMPLES)
-        RUN(engine->routines->clip, engine->scratch, audio, &peak, audio);
+        RUN(concealnet_routines.clip, engine, audio, &peak, audio);
     memcpy(rest, audio, n * sizeof *audio);
-    RUN(engine->routines->clip, engine->scratch, rest, &peak, rest);
+    RUN(concealnet_routines.clip, engine, rest, &peak, rest);
     memcpy(audio, rest, n * sizeof *audio);
 }
 
@@ -24,20 +24,20 @@ void concealnet_clip(const Engine *engine, float *audio, int n, float peak) {
 static void start_predicting(Extrapolation *e, const Engine *engine, float *low_history, const Predictor *predictor) {
     float backward = (float)e->backward;
     (void)predictor;
-    RUN(engine->routines->onset, engine->scratch, low_history, &backward, e->predictor->predicted, e->predictor->state);
+    RUN(concealnet_routines.onset, engine, low_history, &backward, e->predictor->predicted, e->predictor->state);
     e->predicted = (Unread){e->predictor->predicted, ONSET_SAMPLES};
 }
 
 static void predict(Predictor *p, const Engine *engine, int backward) {
     (void)backward;
-    RUN(engine->routines->stride, engine->scratch, p->state, p->predicted, p->state);
+    RUN(concealnet_routines.stride, engine, p->state, p->predicted, p->state);
 }
 
 #else
 /* Steps the cell on its frame, of which the part that is not filled counts as lost. */
 static void predict(Predictor *p, const Engine *engine, int backward) {
-    Routine *step = backward ? engine->routines->backward_step : engine->routines->step;
-    RUN(step, engine->scratch, p->frame, p->received, p->state, p->predicted, p->state);
+    Routine *step = backward ? concealnet_routines.backward_step : concealnet_routines.step;
+    RUN(step, engine, p->frame, p->received, p->state, p->predicted, p->state);
     memset(p->frame, 0, sizeof p->frame);
     memset(p->received, 0, sizeof p->received);
     p->filled = 0;
@@ -73,7 +73,7 @@ static void make_frame(Extrapolation *e, const Engine *engine) {
         e->predicted = (Unread){e->predictor->predicted, PREDICTED_SAMPLES};
     }
     e->position += e->limited.left = read_some(&e->predicted, e->frame, FRAME_SAMPLES);
-    RUN(engine->routines->limit_and_fade, engine->scratch, e->frame, &position, &e->ceiling, &e->gain, e->frame, &e->gain);
+    RUN(concealnet_routines.limit_and_fade, engine, e->frame, &position, &e->ceiling, &e->gain, e->frame, &e->gain);
 }
 
 static void read_at_model_rate(Extrapolation *e, const Engine *engine, float *out, int n) {
@@ -89,9 +89,9 @@ static void make_block(Extrapolation *e, const Engine *engine) {
         return;
     }
     read_at_model_rate(e, engine, e->padded + 2 * rate->margin, rate->low_block);
-    RUN(rate->to_stream_rate, engine->scratch, e->padded, e->block);
+    RUN(rate->to_stream_rate, engine, e->padded, e->block);
     if (rate->high_band)
-        RUN(rate->add_high_band, engine->scratch, e->block, e->padded, e->noise + e->blocks % NOISE_BLOCKS * rate->block,
+        RUN(rate->add_high_band, engine, e->block, e->padded, e->noise + e->blocks % NOISE_BLOCKS * rate->block,
             &e->treble_level, &e->noise_gain, e->block, &e->noise_gain);
     memcpy(e->padded, e->padded + rate->low_block, 2 * rate->margin * sizeof *e->padded);
     e->blocks++;
@@ -111,10 +111,10 @@ void concealnet_extrapolation_begin(Extrapolation *e, const Engine *engine, floa
     e->position = e->blocks = e->limited.left = e->resampled.left = 0;
     e->gain = e->noise_gain = 1;
     e->backward = backward;
-    if (rate->block) RUN(rate->to_model_rate, engine->scratch, history, low_history);
-    if (rate->high_band) RUN(rate->high_band, engine->scratch, history, low_history, e->noise, &e->treble_level);
-    RUN(rate->peak_ceiling, engine->scratch, history, &e->peak);
-    RUN(engine->routines->limiter_ceiling, engine->scratch, low_history, &e->ceiling);
+    if (rate->block) RUN(rate->to_model_rate, engine, history, low_history);
+    if (rate->high_band) RUN(rate->high_band, engine, history, low_history, e->noise, &e->treble_level);
+    RUN(rate->peak_ceiling, engine, history, &e->peak);
+    RUN(concealnet_routines.limiter_ceiling, engine, low_history, &e->ceiling);
     start_predicting(e, engine, low_history, predictor);
     if (rate->block) {
         memcpy(e->padded, low_history + HISTORY_SAMPLES - rate->margin, rate->margin * sizeof *e->padded);

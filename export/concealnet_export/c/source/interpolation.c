@@ -28,26 +28,26 @@ static void make_noises(Interpolation *g, const Engine *engine, float *past) {
     reverse(g->future, rate->history);
     for (int side = 0; side < 2; side++) {
         for (int i = 0; i < HISTORY_SAMPLES; i++) g->block[i] = g->sides[side * HISTORY_SAMPLES + i] * g->gain;
-        RUN(rate->high_band, engine->scratch, side ? g->future : past, g->block, g->noises + side * NOISE_BLOCKS * rate->block,
+        RUN(rate->high_band, engine, side ? g->future : past, g->block, g->noises + side * NOISE_BLOCKS * rate->block,
             g->treble_levels + side);
         g->noise_gains[side] = 1;
     }
 }
 
 void concealnet_interpolation_begin(Interpolation *g, const Engine *engine, float *past, const int *lengths) {
-    const Routines *routines = engine->routines;
+    const Engine network = {engine->kernels, engine->rate, g->network_scratch};
     const Rate *rate = engine->rate;
     float low_lengths[3];
     for (int i = 0; i < 3; i++) low_lengths[i] = rintf((float)lengths[i] * (float)((double)MODEL_RATE / rate->hertz));
     g->samples = lengths[0], g->blocks = 0;
-    RUN(rate->gap_sides, engine->scratch, past, g->future, g->sides, &g->gain, g->edges);
-    RUN(routines->gap_plan, g->network_scratch, g->sides, low_lengths, g->plan);
+    RUN(rate->gap_sides, engine, past, g->future, g->sides, &g->gain, g->edges);
+    RUN(concealnet_routines.gap_plan, &network, g->sides, low_lengths, g->plan);
     memset(g->synthesis, 0, PADDED_SYNTHESIS_SAMPLES * sizeof *g->synthesis);
     for (int start = 0; start < (int)low_lengths[0] + HOP; start += BLOCK_SAMPLES) {
         float place[] = {(float)start, low_lengths[0]};
-        RUN(routines->gap_frames, g->network_scratch, place, g->plan, g->synthesis + start, g->synthesis + start);
+        RUN(concealnet_routines.gap_frames, &network, place, g->plan, g->synthesis + start, g->synthesis + start);
     }
-    RUN(routines->gap_join, g->network_scratch, g->synthesis, g->sides, &g->gain, low_lengths, g->plan, g->synthesis);
+    RUN(concealnet_routines.gap_join, &network, g->synthesis, g->sides, &g->gain, low_lengths, g->plan, g->synthesis);
     if (rate->high_band) make_noises(g, engine, past);
 }
 
@@ -55,15 +55,15 @@ int concealnet_interpolation_block(Interpolation *g, const Engine *engine) {
     const Rate *rate = engine->rate;
     int length = rate->block ? rate->block : HOP, index = g->blocks++;
     float *low = g->synthesis + HOP + index * (rate->block ? rate->low_block : HOP) - rate->margin;
-    if (rate->block) RUN(rate->to_stream_rate, engine->scratch, low, g->block);
+    if (rate->block) RUN(rate->to_stream_rate, engine, low, g->block);
     else memcpy(g->block, low, length * sizeof *low);
     for (int side = 0; side < 2 && rate->high_band; side++) {
         float place[] = {(float)(index * length), (float)g->samples}, which = (float)side, *gain = g->noise_gains + side;
         float *noise = g->noises + (side * NOISE_BLOCKS + index % NOISE_BLOCKS) * length;
-        RUN(rate->gap_fade_noise, engine->scratch, noise, place, &which, g->work);
-        RUN(rate->add_high_band, engine->scratch, g->block, low, g->work, g->treble_levels + side, gain, g->block, gain);
+        RUN(rate->gap_fade_noise, engine, noise, place, &which, g->work);
+        RUN(rate->add_high_band, engine, g->block, low, g->work, g->treble_levels + side, gain, g->block, gain);
     }
-    if (rate->edge && !index) RUN(rate->gap_ease, engine->scratch, g->block, g->edges, g->block);
+    if (rate->edge && !index) RUN(rate->gap_ease, engine, g->block, g->edges, g->block);
     return least(length, g->samples - index * length);
 }
 
@@ -71,7 +71,7 @@ void concealnet_interpolation_end(Interpolation *g, const Engine *engine, float 
     const Rate *rate = engine->rate;
     if (!rate->edge) return;
     reverse(edge, rate->edge);
-    RUN(rate->gap_ease, engine->scratch, edge, g->edges + rate->edge, edge);
+    RUN(rate->gap_ease, engine, edge, g->edges + rate->edge, edge);
     reverse(edge, rate->edge);
 }
 #endif

@@ -94,25 +94,30 @@ INLINE void float_tiles(int count, float *out, int out_step, const float *a, int
         store(out + t * out_step + v * LANES, sums[t][v]);
 }
 
-/* [rows, depth] times [depth, width], where width is whole tiles.
- * `bands` is NULL, or for each tile the first of b's rows that is not zero there, and how many more to take. */
-KERNEL void matmul(float *out, const float *a, int a_row, const float *b, int b_row, int rows, int depth, int width,
-                   const int16_t *bands) {
-    for (int row = 0; row < rows;) {
-        int count = rows - row >= TILES ? TILES : 1;
-        if (count == 1 && !bands && width >= TILES * TILE)
+/* [rows, depth] times [depth, width], where width is whole tiles. */
+KERNEL void matmul(float *out, const float *a, int a_row, const float *b, int b_row, int rows, int depth, int width) {
+    int row = 0;
+    for (; row + TILES <= rows; row += TILES, a += TILES * a_row, out += TILES * width)
+        for (int column = 0; column < width; column += TILE)
+            float_tiles(TILES, out + column, width, a, a_row, b + column, 0, b_row, depth);
+    for (; row < rows; row++, a += a_row, out += width)
+        if (width >= TILES * TILE)
             for (int next = 0; next < width; next += TILES * TILE) {
                 int column = least(next, width - TILES * TILE);
                 float_tiles(TILES, out + column, TILE, a, 0, b + column, TILE, b_row, depth);
             }
         else
-            for (int column = 0; column < width; column += TILE) {
-                int start = bands ? bands[column / TILE * 2] : 0, used = bands ? bands[column / TILE * 2 + 1] : depth;
-                const float *band = b + start * b_row + column;
-                if (count == TILES) float_tiles(TILES, out + column, width, a + start, a_row, band, 0, b_row, used);
-                else float_tiles(1, out + column, 0, a + start, 0, band, 0, b_row, used);
-            }
-        row += count, a += count * a_row, out += count * width;
+            for (int column = 0; column < width; column += TILE) float_tiles(1, out + column, 0, a, 0, b + column, 0, b_row, depth);
+}
+
+/* The same, where b holds only a band of each tile. `bands` gives each one's first row, and how many rows it has. */
+KERNEL void banded_matmul(float *out, const float *a, int a_row, const float *b, const int16_t *bands, int rows, int width) {
+    for (int column = 0; column < width; column += TILE, b += bands[1] * TILE, bands += 2) {
+        int row = 0;
+        for (; row + TILES <= rows; row += TILES)
+            float_tiles(TILES, out + row * width + column, width, a + row * a_row + bands[0], a_row, b, 0, TILE, bands[1]);
+        for (; row < rows; row++)
+            float_tiles(1, out + row * width + column, 0, a + row * a_row + bands[0], 0, b, 0, TILE, bands[1]);
     }
 }
 
@@ -165,10 +170,12 @@ KERNEL void dense(float *out, const float *x, int x_row, const int8_t *weights, 
 
 /* Output j is `taps` inputs from j * hop / phases on, times the filter's row j * hop % phases, times `step`. */
 KERNEL void polyphase(float *out, int n, const float *x, const int16_t *filter, int taps, int phases, int hop, float step) {
-    int whole = hop / phases, fraction = hop % phases;
+    int whole = hop / phases, fraction = hop % phases, last = (taps - 1) / LANES * LANES;
+    vec used = greater(splat((float)(taps - last)), counting());
     for (int j = 0, phase = 0; j < n; j++) {
-        vec sum = splat(0);
-        for (int i = 0; i < taps; i += LANES) sum = mul_add(load(x + i), load_int16(filter + phase * taps + i), sum);
+        const int16_t *row = filter + phase * taps;
+        vec sum = where(used, load(x + last), splat(0)) * load_int16(row + last);
+        for (int i = 0; i < last; i += LANES) sum = mul_add(load(x + i), load_int16(row + i), sum);
         out[j] = lane_sum(sum) * step;
         int carry = (phase += fraction) >= phases;
         x += whole + carry, phase -= carry * phases;

@@ -52,9 +52,12 @@
 /* The widest of x86's extra vector sets that this processor has, in floats; or 0. */
 INTERNAL int concealnet_lanes(void);
 
+/* A model's kernels and loops, compiled for one instruction set. */
+typedef struct Kernels Kernels;
+
 /* Generated code: takes its inputs in order and then its outputs. It may read up to 16 floats past a tensor. */
-typedef void Routine(float *const *tensors, float *scratch);
-#define RUN(routine, scratch, ...) (routine)((float *const[]){__VA_ARGS__}, scratch)
+typedef void Routine(const Kernels *kernels, float *scratch, float *const *tensors);
+#define RUN(routine, engine, ...) (routine)((engine)->kernels, (engine)->scratch, (float *const[]){__VA_ARGS__})
 
 /* Hands out a stream's memory in aligned pieces. With no `start`, it only adds up their sizes. */
 typedef struct {

@@ -4,7 +4,9 @@
 
 #include "platform.h"
 
-#if USE_AVX512
+#if USE_SCALARS
+#define LANES 1
+#elif USE_AVX512
 #define LANES 16
 #define TARGET __attribute__((target("avx512f,avx512bw,avx512dq,avx2,fma")))
 #define X86(name) _mm512_##name

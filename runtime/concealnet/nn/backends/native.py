@@ -4,7 +4,8 @@ import ctypes
 import hashlib
 import json
 import threading
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 from itertools import accumulate, pairwise
 from math import prod
 from pathlib import Path
@@ -16,14 +17,15 @@ from ..folder import WEIGHTS_FILE, ModelFolder
 from ..ops import Array
 
 LIBRARIES = Path(__file__).parents[2] / "native"
+_INTERFACE = 1  # Raise it when Python and the library change how they talk, so that an old build is passed over.
 _ALIGNMENT_FLOATS = 16
-_ROUTINE = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)
+_ROUTINE = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)
 
 
 def library_name(folder: ModelFolder) -> str:
     """A digest of all that a library is generated from, so that no other weights or settings can run on it."""
     manifest = folder.manifest
-    made_from = [manifest["cell"], manifest["config"], manifest["stream"], manifest["files"][WEIGHTS_FILE]]
+    made_from = [_INTERFACE, manifest["cell"], manifest["config"], manifest["stream"], manifest["files"][WEIGHTS_FILE]]
     return f"{manifest['cell']}-{hashlib.sha256(json.dumps(made_from, sort_keys=True).encode()).hexdigest()[:24]}.so"
 
 
@@ -39,8 +41,8 @@ def has_library(folder: ModelFolder) -> bool:
 class NativeGraph:
     """One entry point, for a batch of one. Each thread has its own tensors and scratch."""
 
-    def __init__(self, address: int, inputs: list[Shape], outputs: list[Shape], scratch_floats: int) -> None:
-        self._routine = _ROUTINE(address)
+    def __init__(self, routine: Callable[..., None], inputs: list[Shape], outputs: list[Shape], scratch_floats: int) -> None:
+        self._routine = routine
         self._inputs, self._outputs, self._scratch_floats = inputs, outputs, scratch_floats
         self._local = threading.local()
 
@@ -50,7 +52,7 @@ class NativeGraph:
         given, made, pointers, scratch = ready
         for tensor, values in zip(given, inputs, strict=True):
             tensor[...] = values
-        self._routine(pointers, scratch)
+        self._routine(scratch, pointers)
         return [tensor.copy() for tensor in made]
 
     def _allocate(self) -> tuple[list[Array], list[Array], object, int]:
@@ -68,15 +70,16 @@ class NativeGraphs(dict[str, NativeGraph]):
 
     def __init__(self, folder: ModelFolder) -> None:
         self.library, self.stream_settings = _opened(LIBRARIES / library_name(folder)), dict(folder.manifest["stream"])
-        layout = json.loads(self.library.concealnet_graph_layout())
+        layout, kernels = json.loads(self.library.concealnet_graph_layout()), self.library.concealnet_kernels()
         for index, (entry, (outputs, scratch_floats)) in enumerate(layout.items()):
             inputs = [(1, *shape) for shape in folder.cell.entries[entry].inputs.values()]
-            self[entry] = NativeGraph(self.library.concealnet_graph(index), inputs, outputs, scratch_floats)
+            routine = partial(_ROUTINE(self.library.concealnet_graph(index)), kernels)
+            self[entry] = NativeGraph(routine, inputs, outputs, scratch_floats)
 
 
 @cache
 def _opened(path: Path) -> ctypes.CDLL:
     library = ctypes.CDLL(str(path))
     library.concealnet_graph_layout.restype = library.concealnet_vectors.restype = ctypes.c_char_p
-    library.concealnet_graph.restype = ctypes.c_void_p
+    library.concealnet_graph.restype = library.concealnet_kernels.restype = ctypes.c_void_p
     return library
