@@ -116,7 +116,9 @@ def _generated(program: Program, kind: str) -> dict[str, str]:
     for vectors in ("base", "avx2", "avx512"):
         text = f"#define KERNELS {prefix}_kernels_{vectors}\n{_includes(f'{kind}_loops.h')}"
         if vectors != "base":
-            text = f"{_includes('platform.h')}#if HAS_{vectors.upper()}\n#define USE_{vectors.upper()} 1\n{text}#endif\n"
+            text = (
+                f"{_includes('platform.h')}#if HAS_{vectors.upper()}\n#define USE_{vectors.upper()} 1\n{text}#endif\n"
+            )
         files[f"{vectors}.c"] = text
     return files
 

@@ -41,7 +41,9 @@ def has_library(folder: ModelFolder) -> bool:
 class NativeGraph:
     """One entry point, for a batch of one. Each thread has its own tensors and scratch."""
 
-    def __init__(self, routine: Callable[..., None], inputs: list[Shape], outputs: list[Shape], scratch_floats: int) -> None:
+    def __init__(
+        self, routine: Callable[..., None], inputs: list[Shape], outputs: list[Shape], scratch_floats: int
+    ) -> None:
         self._routine = routine
         self._inputs, self._outputs, self._scratch_floats = inputs, outputs, scratch_floats
         self._local = threading.local()

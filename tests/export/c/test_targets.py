@@ -1,0 +1,73 @@
+"""The library on other processors and with other compilers."""
+
+import ctypes
+import shutil
+import subprocess
+import sys
+from functools import cache
+
+import numpy as np
+import pytest
+
+from c_player import STRICT, build_program, playing
+from concealnet.nn.folder import open_folder
+from concealnet_boards.golden import golden_vectors
+from concealnet_export.c.library import library_files, write_files
+from concealnet_export.golden.streams import golden_streams
+
+pytestmark = pytest.mark.slow
+ZIG = [sys.executable, "-m", "ziglang", "cc", "-O2", "-g0"]
+MACHINES = {
+    "x86-64 with sse2": (["cc", "-O2", "-DCONCEALNET_MAX_LANES=4"], [], {"sse2"}),
+    "plain C": (["cc", "-O2", "-DCONCEALNET_MAX_LANES=1"], [], {"scalar"}),
+    "x86-64 by clang": ([*ZIG, "-target", "x86_64-linux-musl"], [], {"avx2", "avx512"}),
+    "x86-64 before avx": ([*ZIG, "-target", "x86_64-linux-musl"], ["qemu-x86_64", "-cpu", "Nehalem"], {"sse2"}),
+    "aarch64": ([*ZIG, "-target", "aarch64-linux-musl"], ["qemu-aarch64"], {"neon"}),
+    "armhf": ([*ZIG, "-target", "arm-linux-musleabihf", "-mcpu=cortex_a7"], ["qemu-arm"], {"neon"}),
+    "armhf without neon": ([*ZIG, "-target", "arm-linux-musleabihf", "-mcpu=arm1176jzf_s"], ["qemu-arm"], {"scalar"}),
+}
+
+
+@cache
+def files(name):
+    return library_files(name, "emotion", [8000, 16000, 48000])
+
+
+@pytest.mark.parametrize("name", ["default", "lstm"])
+@pytest.mark.parametrize("machine", MACHINES)
+def test_the_golden_vectors_pass(machine, name, tmp_path):
+    compiler, emulator, vectors = MACHINES[machine]
+    if emulator and not shutil.which(emulator[0]):
+        pytest.skip("needs qemu-user")
+    streams, emotion = golden_streams(golden_vectors(open_folder(name))), golden_vectors(open_folder("emotion"))
+    with playing(*emulator, build_program(tmp_path, files(name), compiler)) as player:
+        assert player.vectors() in vectors
+        agreement = {part: stream.agreement_db(stream.play(player)) for part, stream in streams.items()}
+        readings = player.stream().track(emotion["stream/audio"])
+    assert agreement
+    assert not {part: db for part, db in agreement.items() if db < streams[part].needed_db}
+    found = np.column_stack([readings["arousal"], readings["valence"]])
+    np.testing.assert_allclose(found, emotion["stream/readings"][:, :2], atol=0.05)
+
+
+@pytest.mark.parametrize(
+    "target", ["aarch64-macos", "x86_64-macos", "x86_64-windows-gnu", "aarch64-windows-gnu", "wasm32-wasi -msimd128"]
+)
+def test_it_links_for(target, tmp_path):
+    assert build_program(tmp_path, files("default"), [*ZIG, "-target", *target.split()]).stat().st_size > 500_000
+
+
+@pytest.mark.parametrize("cpu", ["cortex-m4", "cortex-m55"])
+def test_it_compiles_for(cpu, tmp_path):
+    if not shutil.which("arm-none-eabi-gcc"):
+        pytest.skip("needs gcc-arm-none-eabi and libnewlib-arm-none-eabi")
+    write_files(tmp_path, files("default"))
+    flags = [f"-mcpu={cpu}", "-mfloat-abi=hard", "-O2", *STRICT, "-Iinclude", "-c"]
+    subprocess.run(["arm-none-eabi-gcc", *flags, *tmp_path.glob("src/*.c")], cwd=tmp_path, check=True)
+
+
+def test_cmake_builds_it(tmp_path):
+    write_files(tmp_path, files("lstm"))
+    subprocess.run(["cmake", "-B", "build", "-DBUILD_SHARED_LIBS=ON"], cwd=tmp_path, check=True, capture_output=True)
+    subprocess.run(["cmake", "--build", "build"], cwd=tmp_path, check=True, capture_output=True)
+    assert ctypes.CDLL(tmp_path / "build/libconcealnet.so").concealnet_size(16000) > 0
