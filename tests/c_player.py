@@ -13,16 +13,17 @@ OPEN, RESET, PROCESS, CONCEAL, EXTRAPOLATION, TRACK, VECTORS = range(7)
 READING = np.dtype([("time", "f8"), ("arousal", "f4"), ("valence", "f4"), ("synthesized", "f4"), ("speech", "i4")])
 
 
-def build_program(folder, files, compiler, main=Path(__file__).parent / "export/c/player.c"):
+def build_program(folder, files, compiler):
     write_files(folder, files)
-    sources = [name for name in files if name.endswith(".c")]
-    done = subprocess.run(
-        [*compiler, *STRICT, "-Iinclude", *sources, main, "-o", "program", "-lm"],
-        cwd=folder,
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stderr[-3000:]
+    (objects := folder / "objects").mkdir()
+
+    def run(*arguments):
+        done = subprocess.run([*compiler, *STRICT, "-I../include", *arguments], cwd=objects, capture_output=True)
+        assert done.returncode == 0, done.stderr.decode()[-3000:]
+
+    for source in folder.glob("src/*.c"):
+        run("-c", source, "-o", source.stem + ".o")
+    run(Path(__file__).parent / "export/c/player.c", *objects.glob("*.o"), "-o", folder / "program", "-lm")
     return folder / "program"
 
 

@@ -11,7 +11,10 @@ from concealnet.dsp.pcm import MODEL_RATE, SAMPLE_RATES, check_rate
 from concealnet.errors import InputError, ModelError
 from concealnet.nn.folder import ModelFolder, open_folder
 
-from .routines import Program, compiled
+from .compiler.lowering import Module
+from .concealer import add_concealer
+from .emotion import add_tracker
+from .program import Program
 
 HEADER = "include/concealnet.h"
 _SOURCE = resources.files(__package__) / "source"
@@ -55,15 +58,23 @@ def by_kind(models: Iterable[Location]) -> tuple[Location | None, Location | Non
     return found.get("concealer"), found.get("emotion")
 
 
-def write_files(folder: Path, files: Mapping[str, str]) -> None:
-    for name, text in files.items():
+def write_files(folder: Path, files: Mapping[str, str | bytes]) -> None:
+    for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text, "utf-8", newline="\n")
+        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
 
 
 def called_entries(folder: ModelFolder) -> list[str]:
     """The cell's entry points that its scheduler uses."""
     return list(compiled(folder, [MODEL_RATE], external_graphs=True).graphs)
+
+
+def compiled(folder: ModelFolder, sample_rates: Iterable[int], external_graphs: bool = False) -> Program:
+    is_concealer = folder.manifest["kind"] == "concealer"
+    prefix = "concealnet" if is_concealer else "concealnet_emotion"
+    program = Program(folder, prefix, external_graphs, Module(prefix))
+    (add_concealer if is_concealer else add_tracker)(program, sample_rates)
+    return program
 
 
 def files_of(programs: Sequence[Program]) -> dict[str, str]:

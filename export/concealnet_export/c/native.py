@@ -15,8 +15,7 @@ from concealnet.errors import ConcealNetError
 from concealnet.nn.backends.native import LIBRARIES, library_name
 from concealnet.nn.folder import ModelFolder, open_folder, shipped_names
 
-from .library import Location, files_of, write_files
-from .routines import compiled
+from .library import Location, compiled, files_of, write_files
 
 _FLAGS = ("-std=c99", "-O2", "-g0", "-fPIC", "-Iinclude")
 

@@ -225,7 +225,7 @@ static void allocate(ConcealNet *s, const Rate *rate, Arena *arena) {
 #endif
     s->past = arena_floats(arena, rate->history);
     s->work = arena_floats(arena, rate->history);
-    s->tail = arena_floats(arena, rate->beyond > rate->overlap ? rate->beyond : rate->overlap);
+    s->tail = arena_floats(arena, most(rate->beyond, rate->overlap));
     concealnet_extrapolation_allocate(&s->forward, rate, arena);
     concealnet_extrapolation_allocate(&s->other, rate, arena);
     s->engine.scratch = arena_floats(arena, rate->scratch);

@@ -99,7 +99,7 @@ static void make_block(Extrapolation *e, const Engine *engine) {
 
 void concealnet_extrapolation_allocate(Extrapolation *e, const Rate *rate, Arena *arena) {
     e->predictor = arena_take(arena, sizeof *e->predictor);
-    e->padded = arena_floats(arena, rate->block ? HISTORY_SAMPLES : 0); /* At first it holds the low history. */
+    e->padded = arena_floats(arena, rate->block ? most(HISTORY_SAMPLES, rate->low_block + 2 * rate->margin) : 0);
     e->block = arena_floats(arena, rate->block);
     e->noise = arena_floats(arena, rate->high_band ? NOISE_BLOCKS * rate->block : 0);
 }
@@ -107,7 +107,7 @@ void concealnet_extrapolation_allocate(Extrapolation *e, const Rate *rate, Arena
 void concealnet_extrapolation_begin(Extrapolation *e, const Engine *engine, float *history, const Predictor *predictor,
                                     int backward) {
     const Rate *rate = engine->rate;
-    float *low_history = rate->block ? e->padded : history;
+    float *low_history = rate->block ? e->padded : history; /* Only its end is needed there later. */
     e->position = e->blocks = e->limited.left = e->resampled.left = 0;
     e->gain = e->noise_gain = 1;
     e->backward = backward;

@@ -16,7 +16,7 @@ void concealnet_interpolation_allocate(Interpolation *g, const Rate *rate, Arena
     g->plan = arena_floats(&network, PLAN_FLOATS);
     g->network_scratch = arena_floats(&network, GAP_SCRATCH);
     g->noises = arena_floats(arena, rate->high_band ? 2 * NOISE_BLOCKS * rate->block : 0);
-    g->block = arena_floats(arena, rate->block > HISTORY_SAMPLES ? rate->block : HISTORY_SAMPLES);
+    g->block = arena_floats(arena, most(rate->block, HISTORY_SAMPLES));
     g->work = arena_floats(arena, rate->history);
     g->scratch = arena_floats(arena, rate->gap_scratch);
     arena_cover(arena, &network);

@@ -14,13 +14,13 @@
 
 INLINE float largest(const float *x, int n) {
     if (n >= LANES) {
-        vec most = load(x);
-        EACH_VECTOR(i, n) most = maximum(most, load(x + i));
-        return lane_max(most);
+        vec top = load(x);
+        EACH_VECTOR(i, n) top = maximum(top, load(x + i));
+        return lane_max(top);
     }
-    float most = x[0];
-    for (int i = 1; i < n; i++) most = x[i] > most ? x[i] : most;
-    return most;
+    float top = x[0];
+    for (int i = 1; i < n; i++) top = x[i] > top ? x[i] : top;
+    return top;
 }
 
 KERNEL void rows_max(float *out, const float *x, int x_row, int rows, int n) {
@@ -29,9 +29,9 @@ KERNEL void rows_max(float *out, const float *x, int x_row, int rows, int n) {
 
 KERNEL void rows_argmax(float *out, const float *x, int x_row, int rows, int n) {
     for (int row = 0; row < rows; row++, x += x_row) {
-        float most = largest(x, n);
+        float top = largest(x, n);
         int place = 0;
-        while (place < n - 1 && x[place] < most) place++;
+        while (place < n - 1 && x[place] < top) place++;
         out[row] = (float)place;
     }
 }

@@ -89,6 +89,7 @@ static inline void reverse(float *x, int n) {
 }
 
 static inline int least(int a, int b) { return a < b ? a : b; }
+static inline int most(int a, int b) { return a > b ? a : b; }
 
 /* A caller's float sample: NaN counts as silence, and nothing is louder than Python's streams take. */
 static inline float bounded(float x) { return x >= -4 && x <= 4 ? x : x > 4 ? 4.0f : x < -4 ? -4.0f : 0.0f; }

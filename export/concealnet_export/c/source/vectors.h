@@ -227,11 +227,11 @@ INLINE float lane_max(vec x) {
     return _mm512_reduce_max_ps(x);
 #else
 #if LANES == 8
-    quad most = _mm_max_ps(_mm256_castps256_ps128(x), _mm256_extractf128_ps(x, 1));
+    quad top = _mm_max_ps(_mm256_castps256_ps128(x), _mm256_extractf128_ps(x, 1));
 #else
-    quad most = x;
+    quad top = x;
 #endif
-    float a = most[0] > most[1] ? most[0] : most[1], b = most[2] > most[3] ? most[2] : most[3];
+    float a = top[0] > top[1] ? top[0] : top[1], b = top[2] > top[3] ? top[2] : top[3];
     return a > b ? a : b;
 #endif
 }
