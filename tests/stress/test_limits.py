@@ -70,3 +70,12 @@ def test_a_captured_packet_that_claims_4_gb_is_damage(tmp_path):
 def test_a_mistake_found_after_loading_the_model_is_still_one_line(tmp_path):
     message = f"concealnet demo: {tmp_path / 'none.wav'}: no such file\n"
     assert run("demo", tmp_path / "none.wav", "-o", tmp_path / "out.html") == (1, message)
+
+
+@pytest.mark.slow
+def test_detection_fits_a_small_machine_on_half_an_hour_of_dips(tmp_path):
+    rng = np.random.default_rng(0)
+    with soundfile.SoundFile(tmp_path / "a.wav", "w", 8000, 1) as file:
+        for _ in range(30):
+            file.write(rng.normal(0, 0.1, 480_000) * np.repeat(rng.random(6000) < 0.5, 80))
+    assert run("repair", tmp_path / "a.wav", "--dry-run", **SMALL_MACHINE) == (0, "")

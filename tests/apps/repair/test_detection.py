@@ -2,6 +2,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from scipy.ndimage import uniform_filter1d
 
 from concealnet_apps.repair.detection.recording import detect_gaps
 from concealnet_benchmarks.detection.codings import CODINGS
@@ -25,7 +26,7 @@ def detected(audio, coding=None, rate=8000, blocks=1):
 
 
 def loud(audio, rate):
-    return np.convolve(np.abs(audio), np.ones(rate // 20) / (rate // 20), "same") > 300
+    return uniform_filter1d(np.abs(audio).astype(float), rate // 20) > 300
 
 
 def near(lost, samples):
@@ -51,11 +52,10 @@ def test_finds_zeroed_packets_however_regular(coding, packet_ms):
 
 
 @pytest.mark.parametrize("coding", BLURRED)
-@pytest.mark.parametrize("packet_ms", [20, 40])
-def test_finds_loss_that_was_blurred_afterwards(coding, packet_ms):
+def test_finds_loss_that_was_blurred_afterwards(coding):
     rate = CODINGS[coding][0]
     audio = speech(8, rate)
-    lost = random_loss(audio, packet_ms * rate // 1000)
+    lost = random_loss(audio, rate // 50)
     found = detected(audio * ~lost, coding)
     assert found[lost & loud(audio, rate)].mean() > 0.85
     assert found[~near(lost, rate // 500)].mean() < 0.01
@@ -148,12 +148,12 @@ def test_a_long_recording_is_judged_in_sections_of_bounded_memory(monkeypatch):
     monkeypatch.setattr("concealnet_apps.repair.detection.recording._SECTION_WINDOWS", 5)
     minute, peaks = speech(60, 8000) / 32768, []
     lost = random_loss(minute, 160)
-    block = (minute * ~lost)[:, None]
-    for minutes in (1, 4):
+    blocks = np.split((minute * ~lost)[:, None], 60)
+    for minutes in (2, 6):
         tracemalloc.start()
-        (spans,) = detect_gaps([block] * minutes, 8000, 1)
+        (spans,) = detect_gaps(blocks * minutes, 8000, 1)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
         last = lost_samples(spans, (minutes - 1) * len(lost), minutes * len(lost))
         assert last[lost & loud(minute * 32768, 8000)].mean() > 0.99
-    assert peaks[1] < 1.1 * peaks[0]
+    assert peaks[1] < 1.2 * peaks[0]

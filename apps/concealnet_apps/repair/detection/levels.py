@@ -12,7 +12,7 @@ _MIN_SHUT_FRAMES = 4  # more than one packet of 20 ms touches
 _QUIETER_DB = 6
 _MAX_QUIETER_SHARE = 0.17  # A gate's hold time lets some quieter sound through.
 # The mean rank of the level before a dip is 0.5 for loss. For a gate it grows with the share of time that is shut.
-_GATE_RANKS_BY_SHUT_SHARE = (0, 0.2), (0.12, 0.42)
+_GATE_RANKS_BY_SHUT_SHARE = (0, 0.2, 0.6), (0.12, 0.42, 0.6)
 
 
 class Levels:

@@ -39,7 +39,7 @@ def find_losses(dips: Dips, levels: Levels) -> Doubles:
         return np.empty((0, 2))
 
     grid = likeliest_grid(evidence, credible)
-    found = _on_grid(grid, dips, clear, (grid.fits(evidence, _WIDE_MS) & credible).mean())
+    found = _on_grid(grid, dips, clear, (grid.fits(evidence, min(_WIDE_MS, grid.packet_ms / 6)) & credible).mean())
     spans = np.column_stack([dips["start"], dips["stop"]]) - grid.offsets(dips) * (found & ~dips["exact"])[:, None]
     packet_ms = grid.packet_ms
     if may_be_pause.mean() < 0.5 and (shared_ms := _shared_length(evidence, credible, levels)):

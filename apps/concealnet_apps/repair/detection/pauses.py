@@ -25,9 +25,11 @@ def find_pauses(dips: Dips) -> tuple[Flags, Flags]:
     notes, same_rests = _among_notes(dips, sounds), _mostly(_repeats(lengths, _NEAR) >= 1)
     in_cadence = _mostly(np.where(np.isnan(sounds), np.nan, _repeats(sounds, _FAR) >= min(len(dips) // 3, 2)))
     certain = (tones | notes | _among_beats(dips)) & in_cadence
-    certain |= tones & ((likeness_across(dips) < _SIMILAR_SOUND) | (lengths >= _TONE_PAUSE_MS))
+    certain |= tones & ((likeness_across(dips) < _SAME_SOUND) | (lengths >= _TONE_PAUSE_MS))
     possible = certain | np.where(tones, lengths >= _KEY_PAUSE_MS, notes & same_rests)
-    return certain, possible | ((tones | notes) & _mostly(possible))
+    if len(dips) >= 3 and np.ptp(lengths) <= 2 * _SAME_MS and np.ptp(dips["after"]) <= 2 * _SAME_DB:
+        possible |= ~tones  # too few notes to show a cadence
+    return certain, possible | _mostly(possible)
 
 
 def _among_notes(dips: Dips, sounds_ms: Doubles) -> Flags:
