@@ -158,15 +158,17 @@ def test_the_benchmark_measures_each_export(exported, rated_corpus, tmp_path, ca
     command += ["--minutes", "0.08", "--model", str(exported("lstm"))]
     assert main([*command, "--json", "-o", str(tmp_path / "plot.png")]) == 0
     (model,) = json.loads(capsys.readouterr().out)["models"].values()
-    rows = {(row["backend"], row["precision"]): row for row in model["variants"]}
+    rows = {(row["backend"], row["precision"]): row for row in model["variants"] if row["backend"] != "native"}
     assert list(rows) == [("numpy", "float32"), *variants.VARIANTS]
-    assert list(rows["litert", "int8"]["losses"]) == ["audio_ccc", "lost_ccc", "pesq", "arousal_ccc", "valence_ccc"]
+    scores = ["audio_ccc", "lost_ccc", "pesq", "push_pesq", "arousal_ccc", "valence_ccc"]
+    assert list(rows["litert", "int8"]["losses"]) == scores
     assert (
         abs(rows["onnx", "float32"]["losses"]["lost_ccc"])
         < 1e-5
         < abs(rows["litert", "full-int8"]["losses"]["lost_ccc"])
     )
-    assert [key for key, row in rows.items() if row["picked_by_auto"]] == [("litert", "int8")]
+    (picked,) = (row for row in model["variants"] if row["picked_by_auto"])
+    assert picked["backend"] == concealnet.load(exported("lstm")).backend
     assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
 
 
