@@ -1,12 +1,12 @@
-"""Fills a board's folder: with files, a template or a model."""
+"""Fills a board's folder: with a template or a model."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from concealnet.nn.folder import MANIFEST_FILE, ModelFolder, shipped_names
 from concealnet_data.outputs import check_apart, new_folder
-from concealnet_export.c.library import by_kind
+from concealnet_export.c.library import by_kind, write_files
 
 
 @contextmanager
@@ -23,18 +23,12 @@ def kit_models(models: Sequence[str]) -> tuple[str, str]:
     return str(concealer or "default"), str(emotion or "emotion")
 
 
-def write_tree(folder: Path, files: Mapping[str, str | bytes]) -> None:
-    for name, content in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
-
-
 def copy_template(template: Path, folder: Path) -> None:
     """Contents only, so that the copy of a read-only install can be edited."""
     paths = filter(Path.is_file, template.rglob("*"))
-    write_tree(folder, {path.relative_to(template).as_posix(): path.read_bytes() for path in paths})
+    write_files(folder, {path.relative_to(template).as_posix(): path.read_bytes() for path in paths})
 
 
 def copy_model(model: ModelFolder, folder: Path) -> None:
     """The manifest and the files that it lists. Nothing else in the model's folder travels."""
-    write_tree(folder, {**model.files, MANIFEST_FILE: (model.location / MANIFEST_FILE).read_bytes()})
+    write_files(folder, {**model.files, MANIFEST_FILE: (model.location / MANIFEST_FILE).read_bytes()})

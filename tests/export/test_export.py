@@ -134,14 +134,16 @@ def test_the_source_is_left_unchanged(tmp_path, exported, rated_corpus):
 def test_auto_never_picks_a_variant_outside_the_bounds(tmp_path, exported):
     folder = shutil.copytree(exported("lstm"), tmp_path / "model")
     manifest, picked = json.loads((folder / "manifest.json").read_text()), []
-    while not picked or picked[-1][0] != "numpy":
+    manifest["stream"]["cross_fade_samples"] += 1  # so that no native library matches it
+    (folder / "manifest.json").write_text(json.dumps(manifest))
+    for _ in range(len(variants.VARIANTS) + 1):
         model = concealnet.load(folder)
         picked.append((model.backend, model.precision))
         failed = manifest["graphs"].get(f"{model.backend.replace('litert', 'tflite')}-{model.precision}", {})
         assert failed.get("within_bounds", True)
         failed["within_bounds"] = False
         (folder / "manifest.json").write_text(json.dumps(manifest))
-    assert picked[:2] == [("litert", "int8"), ("litert", "float32")]
+    assert [*picked[:2], picked[-1]] == [("litert", "int8"), ("litert", "float32"), ("numpy", "float32")]
     with pytest.raises(ModelError, match="loses more than the bounds allow"):
         concealnet.load(folder, "litert")
     assert concealnet.load(folder, precision="16x8").precision == "16x8"

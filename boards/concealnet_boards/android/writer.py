@@ -12,11 +12,11 @@ from concealnet.loading import load_as
 from concealnet.nn.folder import open_folder
 from concealnet.nn.ops import Array
 from concealnet_data.audio.reading import bundled_speech
-from concealnet_export.c.library import library_files
+from concealnet_export.c.library import library_files, write_files
 from concealnet_export.golden.stimuli import record_streams
 from concealnet_export.golden.streams import GoldenStream, golden_streams
 
-from ..folders import board_folder, copy_model, copy_template, kit_models, write_tree
+from ..folders import board_folder, copy_model, copy_template, kit_models
 from ..golden import golden_vectors
 from ..wheel import write_wheel
 
@@ -32,11 +32,11 @@ def write_kit(output: Path, models: Sequence[str], rates: Sequence[int], force: 
     streams = {name: stream for name, stream in streams.items() if stream.sample_rate in rates}
     with board_folder(output, _MARKER, models, force) as kit:
         copy_template(here / "kit", kit)
-        write_tree(kit / "concealnet/src/main/cpp/library", library_files(concealer, emotion, rates))
+        write_files(kit / "concealnet/src/main/cpp/library", library_files(concealer, emotion, rates))
         golden = b"".join(_golden_file(np.rint(vectors["stream/output"] * INT16_SCALE), streams))
-        write_tree(kit, {"java-sample/src/main/assets/golden.bin": golden})
+        write_files(kit, {"java-sample/src/main/assets/golden.bin": golden})
         sample = kit / "python-sample/src/main/python/sample"
-        write_tree(sample, {"__init__.py": (here / "sample.py").read_bytes()})
+        write_files(sample, {"__init__.py": (here / "sample.py").read_bytes()})
         copy_model(model, sample / "model")
         write_wheel(kit / "python-sample/wheels")
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from concealnet_export.c.library import library_files
+from concealnet_export.c.library import library_files, write_files
 
-from ..folders import board_folder, copy_template, kit_models, write_tree
+from ..folders import board_folder, copy_template, kit_models
 
 
 def write_package(output: Path, models: Sequence[str], rates: Sequence[int], force: bool = False) -> None:
@@ -14,4 +14,4 @@ def write_package(output: Path, models: Sequence[str], rates: Sequence[int], for
         files = library_files(*kit_models(models), rates)
         # SwiftPM warns of any file in a target that it cannot compile.
         sources = {name: text for name, text in files.items() if name.endswith((".c", ".h"))}
-        write_tree(package / "Sources/CConcealNet", sources)
+        write_files(package / "Sources/CConcealNet", sources)

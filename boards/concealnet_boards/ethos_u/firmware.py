@@ -8,9 +8,8 @@ import jinja2
 from concealnet.dsp.pcm import MODEL_RATE
 from concealnet.nn.cell import Entry
 from concealnet.nn.folder import ModelFolder
-from concealnet_export.c.library import library_files
+from concealnet_export.c.library import library_files, write_files
 
-from ..folders import write_tree
 from .memory import Memory
 from .vela import Compiled
 
@@ -24,7 +23,7 @@ def write_firmware(folder: Path, name: str, model: ModelFolder, compiled: Mappin
     """`compiled` holds the graphs that the library calls, by NPU and entry point."""
     is_concealer = model.manifest["kind"] == "concealer"
     concealer, emotion = (name, None) if is_concealer else (None, name)
-    write_tree(folder, library_files(concealer, emotion, _RATES, external_graphs=True))
+    write_files(folder, library_files(concealer, emotion, _RATES, external_graphs=True))
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
         undefined=jinja2.StrictUndefined,
@@ -43,8 +42,8 @@ def write_firmware(folder: Path, name: str, model: ModelFolder, compiled: Mappin
             "arena_bytes": memory.arena_bytes,
             "fast_memory_bytes": memory.fast_bytes,
         }
-        write_tree(folder / npu, {one: environment.get_template(f"{one}.jinja").render(context) for one in _TEMPLATES})
-        write_tree(folder / npu, {f"{entry}.tflite": graph.content for entry, graph in graphs.items()})
+        write_files(folder / npu, {one: environment.get_template(f"{one}.jinja").render(context) for one in _TEMPLATES})
+        write_files(folder / npu, {f"{entry}.tflite": graph.content for entry, graph in graphs.items()})
 
 
 def _in_order(graph: Compiled, entry: Entry) -> dict[str, object]:
