@@ -2,7 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -137,15 +137,20 @@ class JoinedStream:
         self._start()
 
     def process(self, audio: Samples, out: Samples | None = None) -> tuple[Samples, list[Reading]]:
-        return self._tracked(self.stream.process(audio, out), lost=False)
+        return self._tracked(self.stream.process(audio, out))
 
     def conceal(
         self, n: int, out: Samples | None = None, next_packet: Samples | None = None
     ) -> tuple[Samples, list[Reading]]:
-        return self._tracked(self.stream.conceal(n, out, next_packet), lost=True)
+        return self._tracked(self.stream.conceal(n, out, next_packet), concealed=n)
+
+    def push(self, pcm: Samples, timestamp: int | np.integer[Any]) -> tuple[Samples, list[Reading]]:
+        before = self.stream.stats.concealed_samples
+        output = self.stream.push(pcm, timestamp)
+        return self._tracked(output, self.stream.stats.concealed_samples - before)
 
     def flush(self) -> tuple[Samples, list[Reading]]:
-        tail, readings = self._tracked(self.stream.flush(), lost=False)
+        tail, readings = self._tracked(self.stream.flush())
         self._start()
         return tail, readings + self._tracker.flush()
 
@@ -157,8 +162,9 @@ class JoinedStream:
     def _start(self) -> None:
         self._unplayed = np.zeros(0, bool)  # the loss flags of the audio that look-ahead holds back
 
-    def _tracked(self, output: Samples, lost: bool) -> tuple[Samples, list[Reading]]:
-        flags = np.concatenate([self._unplayed, np.full(len(output), lost)])
+    def _tracked(self, output: Samples, concealed: int = 0) -> tuple[Samples, list[Reading]]:
+        """The call that gave `output` began with `concealed` lost samples."""
+        flags = np.concatenate([self._unplayed, np.arange(len(output)) < concealed])
         played = max(len(flags) - self.stream.delay_samples, 0)
         self._unplayed = flags[played:]
         return output, self._tracker.process(output[len(output) - played :], flags[:played])

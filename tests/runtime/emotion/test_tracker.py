@@ -115,3 +115,15 @@ def test_a_joined_stream_says_how_much_of_each_reading_was_synthesized(model, lo
     played, readings = np.concatenate(pieces)[joined.stream.delay_samples :], [one for some in readings for one in some]
     assert [reading.synthesized for reading in readings] == pytest.approx(lost.reshape(20, -1).mean(axis=1))
     assert readings == model.track(played, synthesized=lost)
+
+
+@pytest.mark.parametrize("lookahead_ms", [0, 30])
+def test_a_joined_stream_finds_the_gaps_between_pushed_timestamps(model, lookahead_ms):
+    lost = np.isin(np.arange(200), [9, 10, 11, 57, *range(120, 135)])
+    joined = model.join(concealnet.load().stream(lookahead_ms=lookahead_ms))
+    arrivals = np.repeat(np.flatnonzero(~lost), 2)  # Each packet comes twice.
+    results = [joined.push(SPEECH[320 * index :][:320], 7000 + 320 * index) for index in arrivals]
+    pieces, readings = zip(*results, joined.flush(), strict=True)
+    played, readings = np.concatenate(pieces)[joined.stream.delay_samples :], [one for some in readings for one in some]
+    assert len(played) == len(SPEECH)
+    assert readings == model.track(played, synthesized=np.repeat(lost, 320))
