@@ -14,7 +14,7 @@ EXPORTED = ("pitch", "lstm", "emotion", "end-to-end")
 CASES = [
     *((name, backend, 16000) for name in EXPORTED for backend in ("numpy", "litert", "onnx")),
     *((name, "numpy", rate) for name in ("pitch", "lstm", "emotion") for rate in (8000, 48000)),
-    *((name, "numpy", rate) for name in ("profile", "profile-with-emotion") for rate in (8000, 16000, 48000)),
+    *((name, "numpy", rate) for name in ("profile", "profile-with-emotion") for rate in (16000, 48000)),
 ]
 
 
@@ -55,6 +55,14 @@ def test_the_default_backend_does_too(stored, name):
     assert not disagreements(
         stored_results(stored / name, "numpy", 16000), results(concealnet.load(stored / name), 16000)
     )
+
+
+@pytest.mark.parametrize("name", ["profile", "profile-with-emotion"])
+def test_a_profile_now_withholds_its_readings_of_another_bandwidth(stored, caplog, name):
+    readings = results(concealnet.load(stored / name), 8000)["readings"]
+    assert not readings[:, 3].any()
+    assert np.abs(readings[:, 1:3]).max() < 0.1
+    assert "far from what this profile was fitted on" in caplog.text
 
 
 @pytest.mark.parametrize("name", EXPORTED)

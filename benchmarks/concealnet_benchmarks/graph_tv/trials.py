@@ -1,7 +1,7 @@
 """One speaker's track through each condition and each method: trained on its first half, scored on its second."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,12 +9,11 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 from sklearn.svm import SVR
 
-from concealnet.descriptors.extractor import NAMES
 from concealnet.dsp.concordance import ccc
+from concealnet.emotion.adaptation import ChannelCompensator
 from concealnet.emotion.profile import BLOCK_SECONDS, Profile
 from concealnet.errors import InputError
-from concealnet.nn.backends import numpy_engine
-from concealnet.nn.folder import build_cell, open_folder
+from concealnet.nn.folder import ModelFolder, open_folder
 from concealnet_data.audio.reading import read_mono
 from concealnet_data.corpora.constructed import constructed_track
 from concealnet_data.corpora.ratings import RatedClip, open_rated_corpus
@@ -22,8 +21,9 @@ from concealnet_data.simulation.degrade import Audio, Surroundings, add_noise, o
 from concealnet_data.simulation.microphone import phone_response
 from concealnet_data.tables.features import FeatureBlocks
 from concealnet_data.tables.labels import Doubles, Labels
-from concealnet_training.emotion.profile import audio_features, live_form
-from concealnet_training.pepm import LagFinder, Pepm, Scaler, fit_pepm, fit_regression, refined
+from concealnet_data.tables.traces import Flags
+from concealnet_training.emotion.profile import ProfileInputs, audio_features, live_profile
+from concealnet_training.pepm import LagFinder, Pepm, Scaler, fit_pepm, fit_regression
 from concealnet_training.sync import Lags, delayed, reaction_lag, sync
 
 RAW = "raw"
@@ -73,13 +73,17 @@ class Trial:
     estimates: list[list[float]] = field(default_factory=list)
 
 
-def choose_tracks(data: Path, splits: Sequence[str], most: int | None) -> list[list[RatedClip]]:
-    """Each recording that is labelled over time, and each speaker's rated clips, that last long enough."""
+def long_tracks(clips: Iterable[RatedClip], seconds: float) -> list[list[RatedClip]]:
+    """Each recording that is labelled over time, and each speaker's rated clips, that last `seconds` or more."""
     groups: defaultdict[object, list[RatedClip]] = defaultdict(list)
-    for clip in open_rated_corpus(data).clips:
-        if isinstance(clip, RatedClip) and clip.split in splits:
-            groups[clip.path if isinstance(clip.rating, Labels) else clip.speaker].append(clip)
-    tracks = [clips for clips in groups.values() if sum(clip.seconds for clip in clips) >= MIN_TRACK_SECONDS][:most]
+    for clip in clips:
+        groups[clip.path if isinstance(clip.rating, Labels) else clip.speaker].append(clip)
+    return [group for group in groups.values() if sum(clip.seconds for clip in group) >= seconds]
+
+
+def choose_tracks(data: Path, splits: Sequence[str], most: int | None) -> list[list[RatedClip]]:
+    clips = [clip for clip in open_rated_corpus(data).clips if isinstance(clip, RatedClip) and clip.split in splits]
+    tracks = long_tracks(clips, MIN_TRACK_SECONDS)[:most]
     if len(tracks) < 2:
         raise InputError(f"{data} needs two speakers with {MIN_TRACK_SECONDS} s of rated speech in {', '.join(splits)}")
     return tracks
@@ -98,20 +102,19 @@ def run_trial(clips: Sequence[RatedClip], degradation: Degradation, with_emotion
         open_folder("emotion") if with_emotion else None,
     )
     for condition, version in degradation.versions(audio, rng):
-        heard, _ = audio_features(version, emotion)
-        own = len(NAMES)
-        features, half = FeatureBlocks(heard.names[:own], heard.values[:, :own]), len(heard.values) // 2
-        targets = labels.blocks(BLOCK_SECONDS, len(features.values)).mean(axis=1)
+        features, speech = audio_features(version)
+        half = len(speech) // 2
+        targets = labels.blocks(BLOCK_SECONDS, len(speech)).mean(axis=1)
         if min(np.isfinite(part[:, 0]).mean() for part in (targets[:half], targets[half:])) < 0.7:
             raise InputError(f"{labels.source} leaves too much of its recording unlabelled for this experiment")
         pepm = fit_pepm(features.values[:half], targets[:half])
-        ours = refined(pepm, features.values[:half], targets[:half])
-        profile = _live_profile(ours, FeatureBlocks(features.names, features.values[:half]))
         estimates = _offline_estimates(pepm, features.values, targets[:half])
-        estimates |= {"profile": ours.predict(features.values), "live": np.asarray(profile.estimate(features.values))}
+        profile, estimates["profile"] = _fitted_profile(version, features, speech, targets[:half])
+        estimates["live"] = np.asarray(profile.estimate(features.values))
         if emotion:
-            training = heard.values[:half], targets[:half]
-            estimates["+emotion"] = refined(fit_pepm(*training), *training).predict(heard.values)
+            estimates["+emotion"] = _fitted_profile(
+                version, *audio_features(version, emotion), targets[:half], emotion
+            )[1]
         trial.ccc[condition] = {name: _score(estimate, targets) for name, estimate in estimates.items()}
         if condition == RAW:
             scores = pepm.scaler(features.values[:half])
@@ -159,6 +162,15 @@ def _offline_estimates(pepm: Pepm, features: Doubles, training_targets: Doubles)
     return {**estimates, "SGP": pepm.predict(features), "SVR": np.column_stack(columns)}
 
 
-def _live_profile(pepm: Pepm, training: FeatureBlocks) -> Profile:
-    config, weights = live_form(pepm, training)
-    return Profile({"config": config}, numpy_engine(build_cell("profile", config), weights))
+def _fitted_profile(
+    audio: Audio, features: FeatureBlocks, speech: Flags, training_targets: Doubles, emotion: ModelFolder | None = None
+) -> tuple[Profile, Doubles]:
+    """What `profile fit` makes of the track's start, and its offline estimates of the whole."""
+    count = len(training_targets)
+    if not speech[:count].any():
+        raise InputError("no speech was found in a track's first half")
+    inputs = ProfileInputs.of(audio, FeatureBlocks(features.names, features.values[:count]), speech[:count], emotion)
+    pepm = inputs.fit(training_targets)
+    assert inputs.channel
+    compensated = ChannelCompensator(inputs.channel).run(features.values, speech)
+    return live_profile(pepm, inputs), pepm.predict(compensated)

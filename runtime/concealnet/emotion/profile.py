@@ -1,5 +1,6 @@
 """An emotion model fitted to one speaker."""
 
+import logging
 from collections import deque
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ from ..descriptors.extractor import BLOCK_SAMPLES, NAMES, VOICED, DescriptorExtr
 from ..dsp.pcm import MODEL_RATE, Floats
 from ..errors import InputError, ModelError
 from ..nn.backends import Engine
+from .adaptation import ChannelCompensator, ChannelModel, RangeGuard
 from .cells.layers import DIMENSIONS, STEP_SAMPLES
 from .model import EmotionEstimator, EmotionModel
 from .tracker import Estimator
@@ -46,7 +48,7 @@ class _Regression:
         self._recent: deque[Floats] = deque(maxlen=delay_steps)
 
     def update(self, features: Floats) -> list[Floats]:
-        emotion, *self._state = self._run(features[None], *self._state)
+        emotion, *self._state = self._run(features[None].astype(np.float32), *self._state)
         self._recent.append(features)
         self._steps += 1
         return [emotion[0]] if self._steps > self._delay else []
@@ -57,14 +59,37 @@ class _Regression:
         return [estimate for features in padding for estimate in self.update(features)]
 
 
-@dataclass(frozen=True)
+@dataclass
 class _LiveEstimator:
     features: BlockFeatures
+    guard: RangeGuard
+    compensator: ChannelCompensator | None
     regression: _Regression
+    fitted_mean: Floats
+    out_of_range: bool = False
+    warned: bool = False
 
     def update(self, audio: Floats) -> tuple[bool, list[Floats]]:
+        """Audio out of range counts as no speech, and the regression is given the fitted mean in its place."""
         speech, features = self.features.update(audio)
-        return speech, self.regression.update(features)
+        if speech:
+            self.out_of_range = self.guard.update(features)
+        if self.out_of_range:
+            self._warn_once()
+            if self.compensator:
+                self.compensator.restart()
+            return False, self.regression.update(self.fitted_mean)
+        return speech, self.regression.update(
+            self.compensator.update(features, speech) if self.compensator else features
+        )
+
+    def _warn_once(self) -> None:
+        if not self.warned:
+            self.warned = True
+            logging.getLogger(__name__).warning(
+                "The audio is far from what this profile was fitted on, so its readings are not marked as speech "
+                "while that lasts. If it is the same speaker, fit the profile again."
+            )
 
     def finish(self) -> list[Floats]:
         return self.regression.finish()
@@ -98,16 +123,39 @@ class Profile(EmotionModel):
         features = BlockFeatures(EmotionEstimator(self.engine, "listen") if "listen" in self.engine.run else None)
         if features.names != self.feature_names:
             raise ModelError("this profile was fitted on features that this release does not compute; fit it again")
-        return _LiveEstimator(features, self._regression())
+        return _LiveEstimator(
+            features,
+            self._guard(),
+            self._channel and ChannelCompensator(self._channel),
+            self._regression(),
+            self._fitted("feature_means"),
+        )
 
     def estimate(self, features: Floats) -> Floats:
         """[blocks of 0.4 s, feature_names] -> [blocks, 2]: arousal and valence."""
         features = np.asarray(features, np.float32)
         if features.ndim != 2 or features.shape[1] != len(self.feature_names) or not np.isfinite(features).all():
             raise InputError(f"features must be finite, and of shape [blocks, {len(self.feature_names)}]")
+        if self._guard().rejects(features):
+            raise InputError("the features lie far from those that the profile was fitted on; were they made alike?")
+        if self._channel:
+            features = ChannelCompensator(self._channel).run(features, features[:, VOICED] >= _SPEECH_VOICED_SHARE)
         regression = self._regression()
         estimates = [estimate for row in features for estimate in regression.update(row)] + regression.finish()
         return np.array(estimates).clip(-1, 1).reshape(-1, len(DIMENSIONS))
+
+    @property
+    def _channel(self) -> ChannelModel | None:
+        stored = self.manifest["config"].get("channel")
+        return ChannelModel.of(stored, len(self.feature_names)) if stored else None
+
+    def _fitted(self, statistic: str) -> Floats:
+        return np.array(self.manifest["training"][statistic])
+
+    def _guard(self) -> RangeGuard:
+        if channel := self._channel:
+            return channel.guard()
+        return RangeGuard(self._fitted("feature_means")[None], self._fitted("feature_spreads"))
 
     def _regression(self) -> _Regression:
         return _Regression(self.engine, self.manifest["config"]["delay_steps"])

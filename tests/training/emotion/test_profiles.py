@@ -8,10 +8,11 @@ import soundfile
 
 import concealnet
 from concealnet.dsp.concordance import ccc
+from concealnet.emotion import mean_of_speech
 from concealnet_cli.main import main
 from concealnet_data.audio.reading import resample
-from concealnet_training.emotion.profile import audio_features
-from concealnet_training.pepm import fit_pepm, refined
+from concealnet_data.simulation.degrade import add_noise, telephone
+from concealnet_training.emotion.profile import ProfileInputs, audio_features
 from rated_speech import label_rows, voice, waves, write_recola, write_rows, write_voice
 
 LAG = 2.4
@@ -44,6 +45,34 @@ def test_a_profile_finds_the_lag_and_tracks_unseen_audio_at_any_rate(fitted):
         assert all(reading.speech for reading in readings)
 
 
+@pytest.mark.parametrize(
+    ("audio", "rate"),
+    [
+        (UNSEEN / 4, 16000),
+        (resample(UNSEEN, 16000, 8000), 8000),
+        (telephone(UNSEEN, companded=True), 16000),
+        (add_noise(UNSEEN, np.random.default_rng(1).standard_normal(len(UNSEEN), np.float32), 25), 16000),
+    ],
+    ids=["quiet", "8 kHz", "G.711", "noise"],
+)
+def test_a_profile_holds_across_level_line_and_noise(fitted, audio, rate):
+    model = concealnet.load(fitted / "model")
+    readings = model.track(audio, rate)
+    np.testing.assert_allclose(mean_of_speech(readings), mean_of_speech(model.track(UNSEEN)), atol=0.1)
+    # This voice's arousal is its level alone, which a new channel partly hides.
+    assert min(map(ccc, estimates(readings)[10:].T, UNSEEN_LABELS[10:].T)) > 0.4
+
+
+def test_a_sound_far_from_the_speaker_gives_no_readings_and_is_soon_forgotten(fitted, caplog):
+    model, tone = concealnet.load(fitted / "model"), 0.3 * np.sin(2 * np.pi * 440 * np.arange(192000) / 16000)
+    readings = model.track(np.r_[tone, UNSEEN])
+    assert not any(reading.speech for reading in readings[:30])
+    assert np.abs(estimates(readings[:30])).max() < 0.1
+    assert caplog.text.count("far from what this profile was fitted on") == 1
+    assert all(reading.speech for reading in readings[45:])
+    assert min(map(ccc, estimates(readings)[55:].T, UNSEEN_LABELS[25:].T)) > 0.8
+
+
 def test_readings_come_as_late_as_stated_whatever_the_chunking(tmp_path):
     noisy = voice(60) + np.random.default_rng(0).normal(0, 0.03, 960000).astype("f")
     soundfile.write(tmp_path / "a.wav", noisy, 16000, "FLOAT")
@@ -58,8 +87,8 @@ def test_readings_come_as_late_as_stated_whatever_the_chunking(tmp_path):
     readings += tracker.flush()
     assert [reading.time for reading in readings] == pytest.approx(np.arange(1, 151) * 0.4)
 
-    training = audio_features(noisy)[0].values, labels[:-1, 1:].round(4).reshape(150, 10, 2).mean(axis=1)
-    offline = refined(fit_pepm(*training), *training).predict(training[0])
+    inputs = ProfileInputs.of(noisy, *audio_features(noisy))
+    offline = inputs.fit(labels[:-1, 1:].round(4).reshape(150, 10, 2).mean(axis=1)).predict(inputs.compensated)
     assert min(map(ccc, estimates(readings).T, offline.T)) > 0.99
 
 
@@ -86,10 +115,10 @@ def test_unusable_labels_are_refused_with_the_cause(fitted, tmp_path, capsys, ro
     assert not (tmp_path / "m").exists()
 
 
-def write_features(path, seconds, seed):
+def write_features(path, seconds, seed, scale=1):
     """As openSMILE's CSV and ARFF sinks write them, and as pandas saves what its Python package returns."""
     times = np.arange(seconds * 25) * 0.04
-    values = waves(times, seed) * [30, 0.01] + [100, 0]
+    values = waves(times, seed) * [30, 0.01] + [100 * scale, 0]
     cells = [(time, f"{first:e}", f"{second:e}") for time, (first, second) in zip(times, values, strict=True)]
     if path.suffix == ".arff":
         names = "".join(f"@attribute {name} numeric\n" for name in ("frameTime", "Loudness_sma3", "mfcc[1]"))
@@ -114,6 +143,8 @@ def test_imported_features_work_offline_only(fitted, tmp_path, capsys, first, se
     assert run("profile", "apply", model, write_features(tmp_path / second, 30, 5)) == 0
     table = np.array(list(csv.reader(io.StringIO(capsys.readouterr().out)))[1:], float)
     np.testing.assert_allclose(table[10:, 1:], UNSEEN_LABELS[10:], atol=0.03)
+    assert run("profile", "apply", model, write_features(tmp_path / second, 30, 5, scale=10)) == 1
+    assert "lie far from those" in capsys.readouterr().err
     assert run("emotion", fitted / "a.wav", "--model", model) == 1
     assert "imported features" in capsys.readouterr().err
     assert run("profile", "apply", fitted / "model", features) == 1

@@ -11,23 +11,27 @@ import numpy as np
 from concealnet.descriptors.extractor import BLOCK_SAMPLES
 from concealnet.dsp.concordance import ccc
 from concealnet.dsp.pcm import MODEL_RATE, Floats
+from concealnet.emotion.adaptation import ChannelCompensator, ChannelModel
 from concealnet.emotion.cells.layers import DIMENSIONS, prefixed
 from concealnet.emotion.cells.profile import EMOTION
 from concealnet.emotion.model import EmotionEstimator
-from concealnet.emotion.profile import BLOCK_SECONDS, BlockFeatures
+from concealnet.emotion.profile import BLOCK_SECONDS, BlockFeatures, Profile
 from concealnet.errors import InputError
 from concealnet.nn.backends import numpy_engine
 from concealnet.nn.cell import Weights
-from concealnet.nn.folder import MANIFEST_FILE, ModelFolder, open_folder
+from concealnet.nn.folder import MANIFEST_FILE, ModelFolder, build_cell, open_folder
 from concealnet_data.audio.reading import read_mono
 from concealnet_data.outputs import check_apart, check_folder_free, new_folder
+from concealnet_data.simulation.degrade import Audio
 from concealnet_data.tables.features import FEATURE_SUFFIXES, FeatureBlocks, read_features
-from concealnet_data.tables.labels import Doubles, read_labels
+from concealnet_data.tables.labels import Doubles, Labels, read_labels
+from concealnet_data.tables.traces import Flags
 
 from ..graph_tv import denoise, fixed_lag_response
-from ..pepm import Pepm, fit_pepm, fit_regression, refined
+from ..pepm import Pepm, Scaler, fit_pepm, fit_regression, refined
 from ..saving import new_manifest, write_weights
 from ..sync import MAX_LAG, reaction_lag
+from .channels import fit_channel
 
 MIN_LABELLED_SECONDS = 30
 HISTORY_STEPS = 160
@@ -59,13 +63,35 @@ class ProfileSummary:
         )
 
 
-def audio_features(audio: Floats, emotion: ModelFolder | None = None) -> tuple[FeatureBlocks, int]:
-    """What a profile's stream computes from `audio` at 16 kHz, and how many of the blocks are speech."""
+def audio_features(audio: Floats, emotion: ModelFolder | None = None) -> tuple[FeatureBlocks, Flags]:
+    """The descriptors of `audio` at 16 kHz, as a profile's stream computes them, and which blocks are speech."""
     features = BlockFeatures(EmotionEstimator(numpy_engine(emotion.cell, emotion.weights())) if emotion else None)
-    blocks = audio[: len(audio) - len(audio) % BLOCK_SAMPLES].reshape(-1, BLOCK_SAMPLES)
+    blocks = audio[: len(audio) - len(audio) % BLOCK_SAMPLES].reshape(-1, BLOCK_SAMPLES).astype(np.float32)
     updates = [features.update(block) for block in blocks]
     values = np.array([row for _, row in updates], np.float64).reshape(-1, len(features.names))
-    return FeatureBlocks(features.names, values), sum(speech for speech, _ in updates)
+    return FeatureBlocks(features.names, values), np.array([speech for speech, _ in updates], bool)
+
+
+@dataclass(frozen=True)
+class ProfileInputs:
+    """The features, and how a stream makes the regression's input of them. Imported ones have no `channel`."""
+
+    features: FeatureBlocks
+    compensated: Doubles
+    channel: ChannelModel | None = None
+    emotion: ModelFolder | None = None
+
+    @classmethod
+    def of(
+        cls, audio: Audio, features: FeatureBlocks, speech: Flags, emotion: ModelFolder | None = None
+    ) -> "ProfileInputs":
+        """From `audio_features`, which must have found speech."""
+        channel = fit_channel(audio, features.values, speech, lambda other: audio_features(other, emotion)[0].values)
+        compensated = ChannelCompensator(channel).run(features.values, speech).astype(np.float64)
+        return cls(features, compensated, channel, emotion)
+
+    def fit(self, targets: Doubles) -> Pepm:
+        return refined(fit_pepm(self.compensated, targets), self.compensated, targets)
 
 
 def fixed_lag_weights(pepm: Pepm, delay_steps: int) -> Weights:
@@ -87,10 +113,10 @@ def fixed_lag_weights(pepm: Pepm, delay_steps: int) -> Weights:
     return {name: np.ascontiguousarray(values, np.float32) for name, values in weights.items()}
 
 
-def live_form(pepm: Pepm, features: FeatureBlocks, imported: bool = False) -> tuple[dict[str, Any], Weights]:
-    """The profile cell's configuration and weights, at the shortest delay at which it follows the offline form."""
-    offline = pepm.predict(features.values)
-    scores = np.pad(pepm.scaler(features.values), ((HISTORY_STEPS - 1, 0), (0, 0)))
+def _live_delay(pepm: Pepm, features: Doubles) -> int:
+    """The shortest at which the fixed-lag form follows the offline one."""
+    offline = pepm.predict(features)
+    scores = np.pad(pepm.scaler(features), ((HISTORY_STEPS - 1, 0), (0, 0)))
     windows = np.lib.stride_tricks.sliding_window_view(scores, HISTORY_STEPS, axis=0)
     for delay in range(_MAX_DELAY_STEPS + 1):
         weights = fixed_lag_weights(pepm, delay)
@@ -99,8 +125,49 @@ def live_form(pepm: Pepm, features: FeatureBlocks, imported: bool = False) -> tu
         settled = slice(len(offline) // 4, len(live))  # The two forms start differently.
         if min(map(ccc, live[settled].T, offline[settled].T)) >= _LIVE_AGREEMENT:
             break
-    config = {"features": features.names, "history_steps": HISTORY_STEPS, "delay_steps": delay, "imported": imported}
-    return config, weights
+    return delay
+
+
+def live_form(pepm: Pepm, inputs: ProfileInputs) -> tuple[dict[str, Any], Weights]:
+    """The manifest and the weights of the profile that streams `pepm`."""
+    delay, emotion = _live_delay(pepm, inputs.compensated), inputs.emotion
+    weights = fixed_lag_weights(pepm, delay)
+    config: dict[str, Any] = {"features": inputs.features.names, "history_steps": HISTORY_STEPS, "delay_steps": delay}
+    config["imported"] = inputs.channel is None
+    if inputs.channel:
+        config["channel"] = {name: values.tolist() for name, values in vars(inputs.channel).items()}
+    if emotion:
+        config["emotion"] = {name: emotion.manifest[name] for name in ("cell", "config")}
+        weights = {**weights, **prefixed(EMOTION, emotion.weights())}
+    training = {
+        "data": emotion.manifest["training"]["data"] if emotion else [],
+        "feature_means": weights["mean"].tolist(),
+        "feature_spreads": weights["scale"].tolist(),
+        "graphs": {name: one.graphs for name, one in zip(DIMENSIONS, pepm.denoisers, strict=True)},
+        "lag_steps": {name: one.lags.tolist() for name, one in zip(DIMENSIONS, pepm.regressions, strict=True)},
+    }
+    return new_manifest("profile", config, {}, training), weights
+
+
+def live_profile(pepm: Pepm, inputs: ProfileInputs) -> Profile:
+    """As `fit_profile` would write it, but in memory."""
+    manifest, weights = live_form(pepm, inputs)
+    return Profile(manifest, numpy_engine(build_cell("profile", manifest["config"]), weights))
+
+
+def _read_inputs(source: Path, labels: Labels, with_emotion: bool) -> ProfileInputs:
+    if source.suffix.lower() in FEATURE_SUFFIXES:
+        if with_emotion:
+            raise InputError(f"{source} holds features, but the emotion model needs audio")
+        features = read_features(source)
+        labels.check_fit(len(features.values) * BLOCK_SECONDS, source)
+        return ProfileInputs(features, features.values)
+    audio, emotion = read_mono(source), open_folder("emotion") if with_emotion else None
+    labels.check_fit(len(audio) / MODEL_RATE, source)
+    features, speech = audio_features(audio, emotion)
+    if not speech.any():
+        raise InputError(f"{source} holds no speech")
+    return ProfileInputs.of(audio, features, speech, emotion)
 
 
 def fit_profile(
@@ -112,33 +179,20 @@ def fit_profile(
     """
     check_folder_free(output, MANIFEST_FILE, force)
     check_apart([output], [source, labels_path])
-    labels, imported = read_labels(labels_path), source.suffix.lower() in FEATURE_SUFFIXES
-    if imported and with_emotion:
-        raise InputError(f"{source} holds features, but the emotion model needs audio")
-    emotion = open_folder("emotion") if with_emotion else None
-    if imported:
-        features = read_features(source)
-        labels.check_fit(len(features.values) * BLOCK_SECONDS, source)
-    else:
-        audio = read_mono(source)
-        labels.check_fit(len(audio) / MODEL_RATE, source)
-        features, spoken = audio_features(audio, emotion)
-        if not spoken:
-            raise InputError(f"{source} holds no speech")
-    targets = labels.blocks(BLOCK_SECONDS, len(features.values)).mean(axis=1)
+    labels = read_labels(labels_path)
+    inputs = _read_inputs(source, labels, with_emotion)
+    targets = labels.blocks(BLOCK_SECONDS, len(inputs.features.values)).mean(axis=1)
     labelled = targets[~np.isnan(targets[:, 0])]
     _check_labelled(labelled, labels_path, source)
-    pepm = refined(fit_pepm(features.values, targets), features.values, targets)
-    scores = pepm.scaler(features.values)
+    pepm = inputs.fit(targets)
+    # Lags are judged before compensation, which is a high-pass filter and so would advance the features.
+    scores = Scaler.of(inputs.features.values)(inputs.features.values)
     _check_alignment(pepm, scores, targets, labels_path)
 
-    config, weights = live_form(pepm, features, imported)
-    if emotion:
-        config["emotion"] = {name: emotion.manifest[name] for name in ("cell", "config")}
-        weights = {**weights, **prefixed(EMOTION, emotion.weights())}
+    manifest, weights = live_form(pepm, inputs)
     summary = ProfileSummary(
         _seconds(len(labelled)),
-        _seconds(config["delay_steps"]),
+        _seconds(manifest["config"]["delay_steps"]),
         tuple(_seconds(reaction_lag(scores, column)) for column in targets.T),
         tuple(round(one.held_out_ccc, 3) for one in pepm.regressions),
         tuple(one.rank for one in pepm.regressions),
@@ -148,16 +202,9 @@ def fit_profile(
             logging.getLogger(__name__).warning(
                 "%s hardly follows the voice (CCC %.2f); check that %s labels this recording", name, score, labels_path
             )
-    training = {
-        **asdict(summary),
-        "data": emotion.manifest["training"]["data"] if emotion else [],
-        "feature_means": pepm.scaler.mean.astype(np.float32).tolist(),
-        "feature_spreads": pepm.scaler.scale.astype(np.float32).tolist(),
-        "graphs": {name: one.graphs for name, one in zip(DIMENSIONS, pepm.denoisers, strict=True)},
-        "lag_steps": {name: one.lags.tolist() for name, one in zip(DIMENSIONS, pepm.regressions, strict=True)},
-    }
+    manifest["training"] |= asdict(summary)
     with new_folder(output, MANIFEST_FILE, force) as folder:
-        write_weights(folder, new_manifest("profile", config, {}, training), weights)
+        write_weights(folder, manifest, weights)
     return summary
 
 

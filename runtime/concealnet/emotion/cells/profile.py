@@ -7,6 +7,7 @@ from typing import Any
 from ...nn.cell import NEXT, Cell, Entry, Weights
 from ...nn.folder import build_cell
 from ...nn.ops import Array, Ops
+from ..adaptation import ChannelModel
 from .layers import DIMENSIONS, prefixed, unprefixed
 
 EMOTION = "emotion_"  # prefix of the weights of an emotion cell whose outputs serve as features
@@ -31,11 +32,17 @@ def build(
     delay_steps: int,
     imported: bool,
     emotion: Mapping[str, Any] | None = None,
+    channel: Mapping[str, Any] | None = None,
 ) -> Cell:
-    """The estimate is that of `delay_steps` ago. `emotion` has the `cell` and `config` of the entry point `listen`."""
+    """The estimate is that of `delay_steps` ago. `emotion` has the `cell` and `config` of the entry point `listen`.
+
+    `channel` is a `ChannelModel`, by which the features are compensated before they reach the graph.
+    """
     if not (isinstance(delay_steps, int) and 0 <= delay_steps < history_steps - 1):
         raise ValueError("delay_steps must be a whole number within history_steps")
     count, outputs = len(features), len(DIMENSIONS)
+    if channel:
+        ChannelModel.of(channel, count)
     weights = {
         "mean": (count,),
         "scale": (count,),
