@@ -27,6 +27,7 @@ GOLDEN_FILE = "golden.npz"
 _CELLS = {
     "lstm": ("concealer", "plc"),
     "pitch": ("concealer", "plc"),
+    "gated_voice": ("emotion", "emotion"),
     "voice": ("emotion", "emotion"),
     "waveform": ("emotion", "emotion"),
     "profile": ("profile", "emotion"),

@@ -5,19 +5,21 @@ Each layer takes any whole number of steps with the state before them, so one de
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from ...nn.cell import NEXT, Cell, Entry, Shape, Weights, dense
+from ...nn.cell import NEXT, Cell, Entry, Shape, Weights, dense, dense_shapes
 from ...nn.ops import Array, Ops
 
 STEP_SAMPLES = 3200  # five readings a second
 DIMENSIONS = ("arousal", "valence")
 SPEECH_THRESHOLD = 0.5  # on the probability of speech
-_MIN_WEIGHT = 1e-3  # an empty mean is 0
-_ABOVE_SUBNORMAL = 1e-20  # totals that decay through a long silence would turn subnormal, which is slow
+MIN_WEIGHT = 1e-3  # added to the weights of a running mean, so that an empty one is 0
+ABOVE_SUBNORMAL = 1e-20  # added to decaying sums, because subnormal numbers are slow
+PYRAMID_LAYERS = 4
+_KERNEL, _STRIDE = 4, 2
+STEP_FRAMES = _STRIDE**PYRAMID_LAYERS
 
 Dropout = Callable[[Array], Array]
 
@@ -83,21 +85,33 @@ def causal_convolution(
     return dense_rows(ops, weights, name, patches), joined[:, -earlier.shape[-1] :]
 
 
-@lru_cache(256)
-def _decay_weights(time: int, decay: float) -> tuple[Array, Array]:
-    """The decay from frame j to frame i [time, time], and from the previous call's totals to frame i [time, 1]."""
-    ages = np.subtract.outer(np.arange(time), np.arange(time))
-    return np.tril(decay ** np.abs(ages)).astype(np.float32), (decay ** (ages[:, :1] + 1.0)).astype(np.float32)
+def pyramid(
+    ops: Ops, weights: Weights, x: Array, state: Sequence[Array], dropout: Dropout
+) -> tuple[Array, list[Array]]:
+    """Strided causal convolutions, which bring 80 frames a second down to one for each step."""
+    next_state = []
+    for layer in range(PYRAMID_LAYERS):
+        x, earlier = causal_convolution(ops, weights, f"convolution{layer}", x, state[layer], _STRIDE)
+        x = dropout(ops.relu(x)) if layer else ops.relu(x)
+        next_state.append(earlier)
+    return x, next_state
 
 
-def leaky_mean(ops: Ops, x: Array, weight: Array, totals: Array, decay: float) -> tuple[Array, Array]:
-    """The exponential moving average of `x` [batch, time, channels], with a `weight` for each frame.
+def pyramid_shapes(features: int, channels: Sequence[int]) -> tuple[dict[str, Shape], dict[str, Shape]]:
+    """Of its weights, and of its state."""
+    if len(channels) != PYRAMID_LAYERS:
+        raise ValueError(f"channels must list {PYRAMID_LAYERS} layers")
+    weights: dict[str, Shape] = {}
+    state: dict[str, Shape] = {}
+    for layer, (inputs, outputs) in enumerate(zip([features, *channels], channels, strict=False)):
+        weights |= dense_shapes(f"convolution{layer}", _KERNEL * inputs, outputs)
+        state[f"earlier{layer}"] = ((_KERNEL - _STRIDE) * inputs,)
+    return weights, state
 
-    `totals` [batch, channels + 1] holds the weighted sums and the sum of weights. They decay, so nothing drifts.
-    """
-    batch, time, channels = x.shape
-    within, carried = _decay_weights(time, decay)
-    sums = ops.concat([x * weight, weight])
-    sums = (within @ sums if time > 1 else sums) + ops.reshape(totals, (batch, 1, -1)) * carried
-    means = sums[..., :channels] / (sums[..., channels:] + _MIN_WEIGHT)
-    return means, ops.reshape(sums[:, -1:], (batch, -1)) + _ABOVE_SUBNORMAL
+
+def step_moments(ops: Ops, x: Array) -> Array:
+    """Each step's mean and mean square of standardized frames, both centred: [batch, steps, 2 * channels]."""
+    batch, _, channels = x.shape
+    moments = ops.reshape(ops.concat([x, (x * x - 1.0) * 0.5]), (-1, STEP_FRAMES, 2 * channels))
+    means = np.full((1, STEP_FRAMES), 1 / STEP_FRAMES, np.float32) @ moments
+    return ops.reshape(means, (batch, -1, 2 * channels))

@@ -1,6 +1,5 @@
-"""Timbre, pitch and dynamics of a voice, 80 times a second. All are ratios, so the recording's gain changes none."""
+"""Timbre and pitch of a voice, 80 times a second. All are ratios, so the recording's gain changes none."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -9,14 +8,12 @@ import numpy as np
 from ...dsp.pcm import MODEL_RATE, Floats
 from ...dsp.spectra import hann, mel_triangles, power, rows_times
 from ...nn.ops import Array, Ops
-from .layers import leaky_mean
 
 WINDOW, HOP = 512, 200
-CEPSTRA = 32  # they come first
 _BINS = WINDOW // 2
-_MELS, _FLATNESS_BANDS, _PITCHES, _PITCH_CURVES = 48, 5, 64, 6
-FEATURES = CEPSTRA + _FLATNESS_BANDS + _PITCH_CURVES + 6
-STATE = {"samples": (WINDOW,), "level": (3,)}
+_MELS, _CEPSTRA, _PITCHES, _PITCH_CURVES = 48, 32, 64, 6
+BANDS = 5  # of flatness, and of harmonic flux
+FRAME_FEATURES = _CEPSTRA + BANDS + _PITCH_CURVES + 4  # with the pitch's clarity and slope, and the two changes
 
 _ROWS, _COLUMNS = 16, 32  # the transform's two factors
 _EDGE_MELS = 2  # left out at each end: hum, and the top of the band, which every resampler treats differently
@@ -26,22 +23,19 @@ _LOWEST_PITCH_HZ, _PITCH_OCTAVES = 70, 3
 _SIEVE_HARMONICS = (1, 2, 3, 5, 7)
 _PITCH_SHARPNESS = 40.0  # of the softmax over the pitch candidates
 _CLARITY_GAIN = 4.0  # brings a clear voice's salience near 1
-_LEVEL_DECAY = 0.995  # a time constant of 2.5 s
 _SILENT_POWER = 1e-12
-_SILENT_ENERGY = 1e-6
 _DYNAMIC_RANGE = 1e-6  # a floor 60 dB below each frame's mean power
-_BELOW_LOUD_FLOOR, _ABOVE_QUIET_FLOOR, _FLUX_FLOOR = 1e-5, 0.3, 0.1  # added before each one's logarithm
+_FLUX_FLOOR, _HARMONIC_FLUX_FLOOR = 0.1, 0.002  # added before each one's logarithm
 
 # The (gain, offset) that brings each feature of speech near a mean of 0 and a spread of 1.
 _FLATNESS_SCALE = (5.0, 1.5)
 _CLARITY_SCALE = (10.0, -2.0)
-_BELOW_LOUD_SCALE = (0.7, 0.7)
 _FLUX_SCALE = (2.0, 1.0)
+_HARMONIC_FLUX_SCALE = (1.2, 3.5)
 _PITCH_CURVE_GAIN = 1.5
 # Features with long tails are compressed by tanh: (gain before it, limit).
 _GLIDE_RANGE = (4.0, 3.0)
 _LEVEL_CHANGE_RANGE = (0.7, 3.0)
-_ABOVE_QUIET_RANGE, _ABOVE_QUIET_MEAN = (0.25, 6.0), 1.5
 
 
 @dataclass(frozen=True)
@@ -77,9 +71,9 @@ def _tables() -> _Tables:
     second = -2 * np.pi * np.outer(np.arange(_COLUMNS), np.arange(_COLUMNS // 2)) / _COLUMNS
     triangles = mel_triangles(_MELS + 2 * _EDGE_MELS, _BINS)[_EDGE_MELS:-_EDGE_MELS]
     mels = (triangles * (hertz + _PRE_EMPHASIS_CORNER_HZ) / 1000).T
-    orders = np.arange(1, CEPSTRA + 1)
+    orders = np.arange(1, _CEPSTRA + 1)
     cosines = np.cos(np.pi * np.outer(np.arange(_MELS) + 0.5, orders) / _MELS) * orders**_LIFTER_EXPONENT / _MELS
-    bands = mel_triangles(_FLATNESS_BANDS + 3, _BINS)[1:-2].T
+    bands = mel_triangles(BANDS + 3, _BINS)[1:-2].T
     octaves = np.linspace(0, _PITCH_OCTAVES, _PITCHES)
     curves = np.cos(np.pi * np.outer(octaves / _PITCH_OCTAVES, np.arange(1, _PITCH_CURVES + 1)))
     tables = (
@@ -110,11 +104,11 @@ def power_spectra(ops: Ops, frames: Array) -> Array:
     return ops.reshape(ops.transpose(shuffled, (0, 2, 1)), (*frames.shape[:2], _BINS))
 
 
-def _scaled(x: Array, gain: float, offset: float) -> Array:
+def scaled(x: Array, gain: float, offset: float) -> Array:
     return x * gain + offset
 
 
-def _compressed(ops: Ops, x: Array, gain: float, limit: float) -> Array:
+def compressed(ops: Ops, x: Array, gain: float, limit: float) -> Array:
     return ops.tanh(x * gain) * limit
 
 
@@ -130,42 +124,38 @@ def _pitch(ops: Ops, roots: Array) -> list[Array]:
     glide = sin[:, 1:] * cos[:, :-1] - cos[:, 1:] * sin[:, :-1]
     return [
         curves[:, 1:, :_PITCH_CURVES] * _PITCH_CURVE_GAIN,
-        _scaled(clarity[:, 1:], *_CLARITY_SCALE),
-        _compressed(ops, glide, *_GLIDE_RANGE),
+        scaled(clarity[:, 1:], *_CLARITY_SCALE),
+        compressed(ops, glide, *_GLIDE_RANGE),
     ]
 
 
-def _dynamics(ops: Ops, energy: Array, totals: Array) -> tuple[list[Array], Array]:
-    """Each frame's level against the recent loud frames, and the quiet ones. Digital silence counts as neither."""
-    audible, amplitude = energy / (energy + _SILENT_ENERGY), ops.sqrt(energy)
-    means, totals = leaky_mean(ops, ops.concat([energy, 1.0 / amplitude]), audible * audible, totals, _LEVEL_DECAY)
-    below_loud = ops.log(energy / (means[..., :1] + _SILENT_ENERGY) + _BELOW_LOUD_FLOOR)
-    above_quiet = ops.log(amplitude * means[..., 1:] + _ABOVE_QUIET_FLOOR)
-    return [
-        _scaled(below_loud, *_BELOW_LOUD_SCALE),
-        _compressed(ops, above_quiet, *_ABOVE_QUIET_RANGE) - _ABOVE_QUIET_MEAN,
-    ], totals
-
-
-def voice_features(ops: Ops, audio: Array, state: Sequence[Array]) -> tuple[Array, list[Array]]:
-    """[batch, samples] -> [batch, samples / 200, FEATURES], each scaled to a spread of about 1."""
-    tables, joined = _tables(), ops.concat([state[0], audio])
-    spectra = power_spectra(ops, ops.frames(joined, WINDOW, HOP))  # with one frame from before, for the changes
+def floored_spectra(ops: Ops, audio: Array) -> tuple[Array, Array]:
+    """[batch, samples] -> power spectra [batch, frames, 256] that are never zero, and their fourth roots."""
+    spectra = power_spectra(ops, ops.frames(audio, WINDOW, HOP))
     spectra = spectra + (ops.sum(spectra) * (_DYNAMIC_RANGE / _BINS) + _SILENT_POWER)
-    mels, roots = rows_times(ops, spectra, tables.mels), ops.sqrt(ops.sqrt(spectra))
+    return spectra, ops.sqrt(ops.sqrt(spectra))
+
+
+def frame_features(ops: Ops, spectra: Array, roots: Array) -> tuple[list[Array], list[Array], Array]:
+    """Timbre and pitch, the changes in level and timbre, and the energy, of each frame but the first."""
+    tables = _tables()
+    mels = rows_times(ops, spectra, tables.mels)
     energy = ops.sum(mels)
     shape, level = ops.log(mels / energy), ops.log(energy)
     cepstra = rows_times(ops, shape, tables.cosines)
     band_roots, band_power = rows_times(ops, roots, tables.bands), rows_times(ops, spectra, tables.bands)
     flatness = ops.log(band_roots / ops.sqrt(ops.sqrt(band_power)))
-    dynamics, totals = _dynamics(ops, energy[:, 1:], state[1])
     change = shape[:, 1:] - shape[:, :-1]
-    features = [
-        cepstra[:, 1:],
-        _scaled(flatness[:, 1:], *_FLATNESS_SCALE),
-        *_pitch(ops, roots),
-        *dynamics,
-        _compressed(ops, level[:, 1:] - level[:, :-1], *_LEVEL_CHANGE_RANGE),
-        _scaled(ops.log(ops.sum(change * change) * (1 / _MELS) + _FLUX_FLOOR), *_FLUX_SCALE),
+    changes = [
+        compressed(ops, level[:, 1:] - level[:, :-1], *_LEVEL_CHANGE_RANGE),
+        scaled(ops.log(ops.sum(change * change) * (1 / _MELS) + _FLUX_FLOOR), *_FLUX_SCALE),
     ]
-    return ops.concat(features), [joined[:, -WINDOW:], totals]
+    return [cepstra[:, 1:], scaled(flatness[:, 1:], *_FLATNESS_SCALE), *_pitch(ops, roots)], changes, energy[:, 1:]
+
+
+def harmonic_flux(ops: Ops, roots: Array, lag: int) -> Array:
+    """How far each band's fine structure has moved in `lag` frames. A voice's harmonics glide, and a note's stay."""
+    bands = _tables().bands
+    norms = ops.sqrt(rows_times(ops, roots * roots, bands))
+    cosine = rows_times(ops, roots[:, lag:] * roots[:, :-lag], bands) / (norms[:, lag:] * norms[:, :-lag])
+    return scaled(ops.log(1.0 + _HARMONIC_FLUX_FLOOR - cosine), *_HARMONIC_FLUX_SCALE)
