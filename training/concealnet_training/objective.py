@@ -19,7 +19,8 @@ from .recipe import Recipe, Stage
 # Each objective's module, which has `CELLS`, and `build(setup, **options) -> Objective`.
 _OBJECTIVES = {
     "closed_loop": ".plc.closed_loop",
-    "emotion": ".emotion.objective",
+    "emotion": ".emotion.clip_objective",
+    "emotion_calls": ".emotion.call_objective",
     "gaps": ".plc.gaps",
     "merge": ".plc.merge",
     "next_frame": ".plc.next_frame",
@@ -29,17 +30,32 @@ _OBJECTIVES = {
 
 @dataclass(frozen=True)
 class TrainingData:
-    """`noise` and `rooms` are folders of recordings for augmentation."""
+    """`noise` and `rooms` are recordings for augmentation. An emotion model also learns from `neutral` and `music`."""
 
     corpus: Corpus
     noise: Path | None = None
     rooms: Path | None = None
+    neutral: Path | None = None
+    music: Path | None = None
+
+    def credits(self) -> list[dict[str, str | float]]:
+        corpora = [self.corpus, *map(open_corpus, filter(None, (self.neutral, self.music)))]
+        return [credit for corpus in corpora for credit in corpus.credits()]
 
 
-def open_training_data(recipe: Recipe, location: Path, noise: Path | None, rooms: Path | None) -> TrainingData:
+def open_training_data(
+    recipe: Recipe,
+    location: Path,
+    noise: Path | None,
+    rooms: Path | None,
+    neutral: Path | None = None,
+    music: Path | None = None,
+) -> TrainingData:
     """An emotion model learns from the rated recordings alone, and credits only those."""
+    if (neutral or music) and all(stage.objective != "emotion_calls" for stage in recipe.stages):
+        raise InputError(f"recipe {recipe.name} has no use for neutral speech or music")
     opener = open_rated_corpus if CELL_KINDS.get(recipe.cell) == "emotion" else open_corpus
-    return TrainingData(opener(location), noise, rooms)
+    return TrainingData(opener(location), noise, rooms, neutral, music)
 
 
 @dataclass(frozen=True)

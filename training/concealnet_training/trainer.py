@@ -42,13 +42,15 @@ def train(
     """Resumes from the run folder's checkpoint if there is one. Returns each stage's best validation loss."""
     replicas = replicas or Replicas.single()
     check_folder_free(output, MANIFEST_FILE, force)
-    check_apart([output], [data.noise, data.rooms, *(clip.path for clip in data.corpus.clips)])
+    check_apart(
+        [output], [data.noise, data.rooms, data.neutral, data.music, *(clip.path for clip in data.corpus.clips)]
+    )
     setups = stage_setups(recipe, data)
     objectives = [build_objective(setup) for setup in setups]
     shared = {"replicas": replicas.count} if replicas.count > 1 else {}
 
     def write_model(folder: Path, stages: int, weights: Weights, force: bool) -> None:
-        training = {"recipe": asdict(replace(recipe, stages=recipe.stages[:stages])), "data": data.corpus.credits()}
+        training = {"recipe": asdict(replace(recipe, stages=recipe.stages[:stages])), "data": data.credits()}
         # Half precision halves the file, and is far finer than the int8 graphs.
         stored = {name: values.astype(np.float16) for name, values in weights.items()}
         with new_folder(folder, MANIFEST_FILE, force) as staged:
@@ -120,7 +122,8 @@ def _optimizer(stage: Stage) -> Any:
 
 def fingerprint(data: TrainingData) -> list[Any]:
     listing = repr([(clip.path.name, clip.split, clip.seconds) for clip in data.corpus.clips])
-    return [hashlib.sha256(listing.encode()).hexdigest(), data.noise is not None, data.rooms is not None]
+    given = [name for name in ("neutral", "music") if getattr(data, name)]
+    return [hashlib.sha256(listing.encode()).hexdigest(), data.noise is not None, data.rooms is not None, *given]
 
 
 def stage_steps(setup: Setup, objective: Objective, replicas: Replicas) -> int:

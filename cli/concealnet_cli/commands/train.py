@@ -25,7 +25,7 @@ def run(args: argparse.Namespace) -> None:
 
     run_folder = run_folder_for(args.output)
     recipe = earlier_releases_recipe(run_folder, args.recipe) or load_recipe(args.recipe, args.steps)
-    data = open_training_data(recipe, args.data, args.noise, args.rooms)
+    data = open_training_data(recipe, args.data, args.noise, args.rooms, args.neutral, args.music)
 
     from concealnet_training.replicas import Replicas  # Slow, so only once the options are known good.
     from concealnet_training.trainer import train

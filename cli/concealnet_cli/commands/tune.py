@@ -33,7 +33,9 @@ def run(args: argparse.Namespace) -> None:
     from concealnet_training.tuning.search_space import SearchSpace
 
     space = SearchSpace.of(args.recipe)
-    data = open_training_data(space.recipe_with({}, args.steps), args.data, args.noise, args.rooms)
+    data = open_training_data(
+        space.recipe_with({}, args.steps), args.data, args.noise, args.rooms, args.neutral, args.music
+    )
     if args.output:
         check_free(args.output, args.force)
 

@@ -8,6 +8,7 @@ from scipy import ndimage, signal
 
 from concealnet import Concealer, load
 from concealnet.dsp.pcm import MODEL_RATE, Floats
+from concealnet.dsp.spectra import hann, mel_triangles
 from concealnet.plc.concealer import play_through
 from concealnet_data.audio.reading import resample
 from concealnet_data.simulation.degrade import Audio, Surroundings, add_noise, telephone
@@ -16,6 +17,7 @@ from concealnet_data.simulation.markov import MarkovLoss
 _PACKET_SAMPLES = 320
 _SNR_DB = (5, 35)
 _SUPPRESSION_WINDOW = 512
+_EQUALIZER_BANDS, _EQUALIZER_RANGE_DB = mel_triangles(16, _SUPPRESSION_WINDOW // 2), 20
 
 
 @cache
@@ -46,6 +48,22 @@ def _rerecorded(audio: Audio, rng: np.random.Generator) -> Audio:
     return np.asarray(signal.istft(spectra * gains.astype(np.float32))[1][: len(audio)], np.float32)
 
 
+def _timbre_db(audio: Audio) -> Floats:
+    """[bands]: the mean mel spectrum of the louder half of the frames."""
+    frames = np.resize(audio, (max(len(audio) // _SUPPRESSION_WINDOW, 1), _SUPPRESSION_WINDOW))
+    power = np.square(np.abs(np.fft.rfft(frames * hann(_SUPPRESSION_WINDOW))[:, 1:]))
+    bands, energy = power @ _EQUALIZER_BANDS.T, power.sum(axis=1)
+    return np.asarray(10 * np.log10(bands[energy >= np.median(energy)] + 1e-12).mean(axis=0))
+
+
+def equalized_like(audio: Audio, reference: Audio) -> Audio:
+    """Gives `audio` the long-term spectrum of `reference`."""
+    difference = _timbre_db(reference) - _timbre_db(audio)
+    gains_db = np.clip(difference - np.median(difference), -_EQUALIZER_RANGE_DB, _EQUALIZER_RANGE_DB) @ _EQUALIZER_BANDS
+    taps = signal.firwin2(len(gains_db) - 1, np.linspace(0, 1, len(gains_db)), 10 ** (gains_db / 20))
+    return np.asarray(signal.oaconvolve(audio, taps.astype(np.float32), "same"), np.float32)
+
+
 def _gated(audio: Audio, speech: Floats, rng: np.random.Generator) -> Audio:
     """Lowers or mutes the pauses, as noise suppression and discontinuous transmission do."""
     is_open = np.convolve(speech, np.ones(rng.integers(3, 16)))[1 : len(speech) + 1] > 0
@@ -66,6 +84,8 @@ class Augmentation:
     gate: float = 0.0
     telephone: float = 0.0
     loss: float = 0.0
+    equalize: float = 0.0  # this and `background` apply to the scenes of a call alone
+    background: float = 0.0
 
     def voice(self, audio: Audio, rng: np.random.Generator) -> Audio:
         """As if from another speaker, which changes the length."""

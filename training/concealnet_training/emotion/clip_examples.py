@@ -20,7 +20,7 @@ STEP_SECONDS = STEP_SAMPLES / MODEL_RATE
 _SLICES = 16  # an excerpt starts at any of these within a step
 _SLICE_SAMPLES = STEP_SAMPLES // _SLICES
 _BLOCK_SAMPLES = 20 * STEP_SAMPLES
-_SPEECH_SHARE = 0.3  # of a step
+SPEECH_SHARE = 0.3  # of a step
 _NOISE_RECORDINGS = 256
 _NOISE_LEVEL = 0.01
 
@@ -35,7 +35,7 @@ class _Copy:
 
 
 @cache
-def _decoded(clip: RatedClip) -> Floats:
+def decoded(clip: RatedClip) -> Floats:
     """Shared by a recipe's stages."""
     return read_mono(clip.path).astype(np.float16)
 
@@ -48,7 +48,28 @@ def speech_slices(clean: Audio) -> Floats:
     return np.asarray(level > max(peak - 32, min(background + 6, peak - 4), -90), np.float32)
 
 
-class RatedExamples:
+def emotion_shares(clip: RatedClip) -> Floats:
+    """[2, emotions]: the listeners' votes and the acted emotion, or zeros where the corpus has none."""
+    shares = np.zeros((2, len(EMOTION_POINTS)))
+    if not isinstance(clip.rating, Labels):
+        shares[0] = 0 if clip.vote_shares is None else clip.vote_shares
+        shares[1] = [name == clip.columns.get("labels", "").lower() for name in EMOTION_POINTS]
+    return shares
+
+
+def features_of(cell: EmotionCell, audio: Audio, preceding: Audio | None = None) -> Floats:
+    """[frames, features], in half precision, from the state that `preceding` leaves behind."""
+    state = [np.zeros((1, *shape), np.float32) for shape in cell.front_end_state.values()]
+    if preceding is not None:
+        state = cell.front_end(NUMPY, preceding[None], state)[1]
+    blocks = []
+    for start in range(0, len(audio), _BLOCK_SAMPLES):
+        features, state = cell.front_end(NUMPY, audio[None, start : start + _BLOCK_SAMPLES], state)
+        blocks.append(features[0])
+    return np.concatenate(blocks).astype(np.float16)
+
+
+class ClipExamples:
     """Each of a recording's `copies` is made when it is first drawn, from a seed of its own, and then kept.
 
     The first copy is the recording as it is.
@@ -86,10 +107,9 @@ class RatedExamples:
         features = np.zeros((slices, *copy.features.shape[1:]), np.float32)
         speech, length = np.zeros(slices, np.float32), len(copy.speech[start : start + slices])
         features[:length], speech[:length] = copy.features[start : start + slices], copy.speech[start : start + slices]
-        is_speech = speech.reshape(-1, _SLICES).sum(axis=1) > _SPEECH_SHARE * _SLICES
+        is_speech = speech.reshape(-1, _SLICES).sum(axis=1) > SPEECH_SHARE * _SLICES
         is_audio = np.arange(self._steps) * _SLICES < length
 
-        emotions = np.zeros((2, len(EMOTION_POINTS)))
         if isinstance(clip.rating, Labels):
             offset = start // _SLICES * STEP_SECONDS
             shifted = Labels(clip.path, clip.rating.times * copy.stretch - offset, clip.rating.values)
@@ -98,12 +118,10 @@ class RatedExamples:
             target[~is_rated] = 0
         else:
             target, is_rated = np.tile(clip.rating, (self._steps, 1)), is_speech
-            emotions[0] = 0 if clip.vote_shares is None else clip.vote_shares
-            emotions[1] = [name == clip.columns.get("labels", "").lower() for name in EMOTION_POINTS]
-        return [features.reshape(-1, features.shape[-1]), target, is_rated, is_speech, is_audio, emotions]
+        return [features.reshape(-1, features.shape[-1]), target, is_rated, is_speech, is_audio, emotion_shares(clip)]
 
     def _make_copy(self, index: int, copy: int) -> _Copy:
-        rng, recording = np.random.default_rng([index, copy]), _decoded(self._clips[index]).astype(np.float32)
+        rng, recording = np.random.default_rng([index, copy]), decoded(self._clips[index]).astype(np.float32)
         clean = self._augmentation.voice(recording, rng) if copy else recording
         stretch = len(clean) / max(len(recording), 1)
         clean = np.pad(clean, (0, max(STEP_SAMPLES - len(clean), 0)))
@@ -123,11 +141,5 @@ class RatedExamples:
 
     def _features(self, audio: Audio, mid_call: bool) -> Floats:
         """`mid_call` starts from the state that such audio leaves behind, as all but a call's first words do."""
-        state = [np.zeros((1, *shape), np.float32) for shape in self._cell.front_end_state.values()]
-        if mid_call:
-            state = self._cell.front_end(NUMPY, audio[None, -_BLOCK_SAMPLES:], state)[1]
-        blocks = []
-        for start in range(0, len(audio), _BLOCK_SAMPLES):
-            features, state = self._cell.front_end(NUMPY, audio[None, start : start + _BLOCK_SAMPLES], state)
-            blocks.append(features[0])
-        return np.concatenate(blocks).astype(np.float16).reshape(len(audio) // _SLICE_SAMPLES, -1, features.shape[-1])
+        features = features_of(self._cell, audio, audio[-_BLOCK_SAMPLES:] if mid_call else None)
+        return features.reshape(len(audio) // _SLICE_SAMPLES, -1, features.shape[-1])

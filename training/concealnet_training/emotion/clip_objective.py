@@ -1,4 +1,4 @@
-"""1 - CCC of arousal and of valence, with a side task of flagging speech."""
+"""1 - CCC of arousal and of valence on excerpts of single recordings, with a side task of flagging speech."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -17,21 +17,30 @@ from concealnet_data.simulation.degrade import open_surroundings
 from ..objective import Objective, Setup
 from ..tf_ops import TENSORFLOW
 from .augmentation import Augmentation
-from .rated_examples import STEP_SECONDS, RatedExamples
+from .clip_examples import STEP_SECONDS, ClipExamples
+from .losses import ccc_loss
 
 CELLS = ("voice", "waveform")
 _TINY = 1e-6
 _SPEECH_WEIGHT = 0.5
 
 
-def weighted_ccc_loss(target: Array, estimate: Array, weight: Array) -> Array:
-    """1 - CCC over every reading of a batch, [..., 2] with weights [..., 1], averaged over the two dimensions."""
-    target, estimate, weight = (tf.reshape(x, (-1, x.shape[-1])) for x in (target, estimate, weight))
-    weight = weight / (tf.reduce_sum(weight) + _TINY)
-    target_mean, estimate_mean = (tf.reduce_sum(x * weight, 0) for x in (target, estimate))
-    covariance = tf.reduce_sum((target - target_mean) * (estimate - estimate_mean) * weight, 0)
-    squared_error = tf.reduce_sum(tf.square(target - estimate) * weight, 0)
-    return 1 - tf.reduce_mean(2 * covariance / (squared_error + 2 * covariance + _TINY))
+def checked_cell(setup: Setup, class_weight: float) -> EmotionCell:
+    assert isinstance(setup.cell, EmotionCell)
+    if class_weight and setup.cell.weights["output.bias"] != (2 + 2 * len(EMOTION_POINTS),):
+        raise InputError(f"recipe {setup.recipe.name}: naming emotions needs classes = {2 * len(EMOTION_POINTS)}")
+    return setup.cell
+
+
+def network_outputs(cell: EmotionCell, weights: Weights, features: Array, dropout: float, seed: Array | None) -> Array:
+    """[batch, steps, outputs], from a fresh state. Without a `seed` there is no dropout."""
+    layers = count()
+
+    def drop(x: Array) -> Array:
+        return tf.nn.experimental.stateless_dropout(x, dropout, tf.add(seed, next(layers)))
+
+    state = [tf.zeros((features.shape[0], *shape)) for shape in cell.network_state.values()]
+    return cell.network(TENSORFLOW, weights, features, state, no_dropout if seed is None else drop)[0]
 
 
 def _mixed(batch: Sequence[Array], mixup: float, rng: np.random.Generator) -> list[Array]:
@@ -63,16 +72,13 @@ def build(
     `feature_shift` is the spread of an offset on each feature, constant over an excerpt, as of another voice or
     microphone. `class_weight` adds the task of naming the heard and the acted emotion, where a corpus has them.
     """
-    cell, data, size = setup.cell, setup.data, setup.stage.batch_size
-    assert isinstance(cell, EmotionCell)
-    if class_weight and cell.weights["output.bias"] != (2 + 2 * len(EMOTION_POINTS),):
-        raise InputError(f"recipe {setup.recipe.name}: class_weight needs classes = {2 * len(EMOTION_POINTS)}")
+    cell, data, size = checked_cell(setup, class_weight), setup.data, setup.stage.batch_size
     clips = {split: rated_clips(data.corpus, split) for split in ("train", "valid")}
     # Excerpts much longer than the recordings would be mostly padding.
     steps = math.ceil(min(segment_seconds, float(np.median([clip.seconds for clip in clips["train"]]))) / STEP_SECONDS)
     augmentation, surroundings = Augmentation(**augment or {}), open_surroundings(data.noise, data.rooms, "train")
     examples = {
-        split: RatedExamples(clips[split], cell, steps, most, augmentation, surroundings)
+        split: ClipExamples(clips[split], cell, steps, most, augmentation, surroundings)
         for split, most in (("train", copies), ("valid", min(copies, 2)))
     }
 
@@ -85,17 +91,11 @@ def build(
 
     def loss(weights: Weights, batch: Sequence[Array], seed: Array | None) -> Array:
         features, target, is_rated, is_speech, is_audio, emotions = batch
-        layers = count()
-
-        def drop(x: Array) -> Array:
-            return tf.nn.experimental.stateless_dropout(x, dropout, tf.add(seed, next(layers)))
-
-        state = [tf.zeros((size, *shape)) for shape in cell.network_state.values()]
-        outputs, _ = cell.network(TENSORFLOW, weights, features, state, no_dropout if seed is None else drop)
+        outputs = network_outputs(cell, weights, features, dropout, seed)
         shares = (is_rated / (tf.reduce_sum(is_rated, 1, keepdims=True) + _TINY))[..., None]
         means, rated = tf.reduce_sum(outputs * shares, 1), tf.reduce_sum(shares, 1)
-        total = (1 - mean_share) * weighted_ccc_loss(target, outputs[..., :2], shares)
-        total += mean_share * weighted_ccc_loss(tf.reduce_sum(target * shares, 1), means[:, :2], rated)
+        total = (1 - mean_share) * ccc_loss(TENSORFLOW, target, outputs[..., :2], shares)
+        total += mean_share * ccc_loss(TENSORFLOW, tf.reduce_sum(target * shares, 1), means[:, :2], rated)
         if seed is None:
             return total
         flagging = tf.nn.sigmoid_cross_entropy_with_logits(is_speech, outputs[..., 2])
