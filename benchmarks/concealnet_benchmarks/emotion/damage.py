@@ -17,6 +17,7 @@ from ..peers.baselines import linear_interpolation, zero_fill
 Damage = Callable[[Samples, np.random.Generator], Samples]
 
 CLEAN = "clean"
+UNCONCEALED = ("zero fill", "interpolation")  # how the baselines' conditions end
 _GAIN_DB = -12
 _SNR_DB = 10
 

@@ -19,7 +19,10 @@ from concealnet_data.corpora.ratings import RatedClip, as_acted, open_rated_corp
 from concealnet_data.tables.labels import Doubles, Labels
 
 from ..harness.machine import describe_machine
-from .damage import Damage
+from .calls import CallScores, rated_calls, score_calls
+from .damage import UNCONCEALED, Damage
+from .profiles import profile_moves
+from .sounds import SoundScores, score_sounds
 from .speed import core_share, variants
 
 _RESAMPLINGS = 500
@@ -34,11 +37,14 @@ class Score:
     interval: list[list[float]]
     clips: int
     clips_without_speech: int
+    speech_share: float  # of the readings
 
 
 @dataclass(frozen=True)
 class ModelScores:
     runs_on: str  # the backend and precision of `conditions` and `other_corpora`
+    calls: CallScores | None  # None for a corpus that is labelled over time, whose `conditions` are of every reading
+    sounds: SoundScores
     conditions: dict[str, Score]
     backends: dict[str, Score]  # on clean speech, numpy's float32 first
     core_share: dict[str, float]
@@ -51,6 +57,7 @@ class Report:
     split: str
     speakers: int
     models: dict[str, ModelScores]
+    profile_moves: dict[str, list[float]]
 
 
 def rated_pairs(clip: RatedClip, readings: list[Reading], step_samples: int) -> Doubles:
@@ -69,11 +76,13 @@ class _Tally:
     def __init__(self) -> None:
         self._pairs: defaultdict[str, list[Doubles]] = defaultdict(list)
         self._clips = self._without_speech = 0
+        self._flags: list[bool] = []
 
     def add(self, model: EmotionModel, clip: RatedClip, audio: Samples) -> None:
         readings = model.track(audio)
         self._pairs[clip.speaker].append(rated_pairs(clip, readings, model.step_samples))
         self._clips += 1
+        self._flags += [reading.speech for reading in readings]
         self._without_speech += mean_of_speech(readings) is None
 
     def score(self) -> Score:
@@ -83,7 +92,8 @@ class _Tally:
         pairs = np.concatenate(speakers)
         standard = (pairs - pairs.mean(axis=0)) / (pairs.std(axis=0) + 1e-12)
         interval = np.percentile(resampled, [2.5, 97.5], axis=0).T.tolist()
-        return Score(agreement(pairs), agreement(standard), interval, self._clips, self._without_speech)
+        share = sum(self._flags) / max(len(self._flags), 1)
+        return Score(agreement(pairs), agreement(standard), interval, self._clips, self._without_speech, share)
 
 
 def agreement(pairs: Doubles) -> tuple[float, ...]:
@@ -101,7 +111,15 @@ def _acted_only(data: Path, rated: Sequence[RatedClip]) -> dict[str, list[RatedC
     return found
 
 
-def run_benchmark(data: Path, split: str, names: Sequence[str], damages: Mapping[str, Damage], seed: int) -> Report:
+def run_benchmark(
+    data: Path,
+    split: str,
+    names: Sequence[str],
+    damages: Mapping[str, Damage],
+    seed: int,
+    music: Path | None = None,
+    neutral: Path | None = None,
+) -> Report:
     models = {name: load_as(EmotionModel, name) for name in names}
     backends = {name: variants(name) for name in names}
     corpus = open_rated_corpus(data)
@@ -126,10 +144,13 @@ def run_benchmark(data: Path, split: str, names: Sequence[str], damages: Mapping
     def scores(name: str, group: str) -> dict[str, Score]:
         return {key[2]: tally.score() for key, tally in tallies.items() if key[:2] == (name, group)}
 
-    speech = read_mono(clips[0].path)
+    calls, speech = rated_calls(clips, seed), read_mono(clips[0].path)
+    of_calls = {name: damage for name, damage in damages.items() if not name.endswith(UNCONCEALED)}
     results = {
         name: ModelScores(
             f"{model.backend} {model.precision}",
+            score_calls(model, calls, of_calls, seed) if calls else None,
+            score_sounds(model, [call.audio for call in calls] or [speech], music, neutral, split),
             scores(name, "conditions"),
             scores(name, "backends"),
             {label: core_share(variant, speech) for label, variant in backends[name].items()},
@@ -137,4 +158,6 @@ def run_benchmark(data: Path, split: str, names: Sequence[str], damages: Mapping
         )
         for name, model in models.items()
     }
-    return Report(describe_machine(), split, len({clip.speaker for clip in clips}), results)
+    return Report(
+        describe_machine(), split, len({clip.speaker for clip in clips}), results, profile_moves(clips, of_calls, seed)
+    )

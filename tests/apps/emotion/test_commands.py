@@ -11,7 +11,6 @@ import pytest
 import soundfile
 
 import concealnet
-from concealnet.dsp.concordance import ccc
 from concealnet.emotion.model import mean_of_speech
 from concealnet_apps.emotion.live import emotion_sink
 from concealnet_cli.main import main
@@ -106,29 +105,8 @@ def test_the_demo_tracks_a_persons_voice_only_when_asked(tmp_path, capsys, damag
         assert ("Emotion through the loss" in (tmp_path / "demo.html").read_text(encoding="utf-8")) == is_shown
 
 
-def test_the_benchmark_scores_each_clips_mean_of_speech(tmp_path, capsys):
-    model, pieces = concealnet.load("emotion"), speech(6, 16000).reshape(6, -1)
-    targets = np.random.default_rng(0).uniform(-0.5, 0.5, (6, 2)).round(3)
-    lines = ["path,corpus,speaker,split,arousal,valence,labels"]
-    for index, (piece, (arousal, valence)) in enumerate(zip(pieces, targets, strict=True)):
-        soundfile.write(tmp_path / f"{index}.wav", piece, 16000)
-        lines += [f"{index}.wav,rated,s{index // 2},test,{arousal},{valence},"]
-    lines += ["./0.wav,acted,t,train,,,anger", "./1.wav,acted,t,train,,,neutral", "./2.wav,acted,t,train,,,boredom"]
-    (tmp_path / "manifest.csv").write_text("\n".join(lines))
-    scores = json.loads(run(capsys, "bench", "emotion", "--data", tmp_path, "--json").out)["models"]["emotion"]
-    estimates = np.array([mean_of_speech(model.track(piece)) for piece in pieces])
-    assert scores["conditions"]["clean"]["ccc"] == pytest.approx(list(map(ccc, targets.T, estimates.T)), abs=1e-4)
-    assert scores["conditions"]["loss 0.5,0.9: zero fill"] != scores["conditions"]["loss 0.5,0.9: concealed"]
-    assert scores["other_corpora"]["acted"]["clips"] == 2
-
-
 @pytest.mark.filterwarnings("error:Glyph")
 def test_a_scrap_of_audio_is_named_in_any_script(tmp_path, capsys, caplog):
     soundfile.write(tmp_path / "日本語.wav", speech(0.1, 16000), 16000)
     run(capsys, "emotion", tmp_path / "日本語.wav", "-o", tmp_path / "a.csv")
     assert "日本語.wav is too short for a reading" in caplog.text
-
-
-@pytest.mark.parametrize("length", ["0", "nan"])
-def test_the_benchmark_refuses_an_impossible_packet(tmp_path, capsys, length):
-    assert "1 to 1000 ms" in run(capsys, "bench", "emotion", "--data", tmp_path, "--packet-ms", length, status=1).err

@@ -12,8 +12,8 @@ from ...options import Subparsers, add_json
 def register(subparsers: Subparsers) -> None:
     parser = subparsers.add_parser(
         "emotion",
-        help="score emotion models through loss, gain, noise and int8",
-        description="Scores emotion models against a corpus's ratings, on clean and on damaged speech, and times them.",
+        help="score emotion models over time, and through loss, noise and int8",
+        description="Scores emotion models against a corpus's ratings, on clean and on damaged calls, and times them.",
     )
     parser.add_argument("--data", type=Path, required=True, help="a rated corpus, or a RECOLA tree")
     parser.add_argument("--split", choices=("train", "valid", "test"), default="test", help="default: test")
@@ -23,6 +23,8 @@ def register(subparsers: Subparsers) -> None:
     parser.add_argument("--packet-ms", type=float, default=20, help="default: 20")
     parser.add_argument("--noise", type=Path, help="noise recordings, to score in noise as well")
     parser.add_argument("--rooms", type=Path, help="impulse responses, to score in rooms as well")
+    parser.add_argument("--music", type=Path, help="music, which should not be flagged as speech")
+    parser.add_argument("--neutral", type=Path, help="calm speech, which should read near zero")
     add_seed(parser)
     add_json(parser)
     parser.set_defaults(run=run, extra="bench")
@@ -38,5 +40,7 @@ def run(args: argparse.Namespace) -> None:
 
     concealer, surroundings = load_as(Concealer, args.concealer), open_surroundings(args.noise, args.rooms, "test")
     conditions = damages(concealer, args.markov or [chain("0.5,0.9")], args.packet_ms, surroundings)
-    report = run_benchmark(args.data, args.split, args.model or ["emotion"], conditions, args.seed)
+    report = run_benchmark(
+        args.data, args.split, args.model or ["emotion"], conditions, args.seed, args.music, args.neutral
+    )
     print(json.dumps(asdict(report), indent=1) if args.json else format_report(report))
