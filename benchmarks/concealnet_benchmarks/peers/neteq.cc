@@ -6,7 +6,11 @@
 #include <vector>
 
 #include "api/audio/audio_frame.h"
-#include "api/audio_codecs/builtin_audio_decoder_factory.h"
+#include "api/audio_codecs/L16/audio_decoder_L16.h"
+#include "api/audio_codecs/audio_decoder_factory_template.h"
+#include "api/audio_codecs/g711/audio_decoder_g711.h"
+#include "api/audio_codecs/g722/audio_decoder_g722.h"
+#include "api/audio_codecs/opus/audio_decoder_opus.h"
 #include "modules/audio_coding/neteq/default_neteq_factory.h"
 #include "system_wrappers/include/clock.h"
 
@@ -33,7 +37,10 @@ int main(int argc, char** argv) {
   webrtc::SimulatedClock clock(0);
   webrtc::NetEq::Config config;
   config.sample_rate_hz = std::stoi(argv[5]);
-  auto neteq = webrtc::DefaultNetEqFactory().CreateNetEq(config, webrtc::CreateBuiltinAudioDecoderFactory(), &clock);
+  // The built-in factory of Debian's build cannot make an Opus decoder.
+  const auto codecs = webrtc::CreateAudioDecoderFactory<webrtc::AudioDecoderOpus, webrtc::AudioDecoderG722,
+                                                        webrtc::AudioDecoderG711, webrtc::AudioDecoderL16>();
+  auto neteq = webrtc::DefaultNetEqFactory().CreateNetEq(config, codecs, &clock);
   const int payload_type = std::stoi(argv[1]);
   bool ok = neteq->RegisterPayloadType(payload_type, {argv[2], std::stoi(argv[3]), std::stoul(argv[4])});
   for (std::string command; ok && std::cin >> command;) {

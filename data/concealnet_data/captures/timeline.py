@@ -31,6 +31,7 @@ class Assembler:
     def __init__(self, model: Concealer | None, first: Placed, sample_rate: int, channels: int) -> None:
         self.buffer = PacketBuffer()
         self.decoder = StreamDecoder(model, first, sample_rate, channels)
+        self._first = first
         self._transits: deque[float] = deque(maxlen=_RECENT_PACKETS)  # since the last hold
 
     def add(self, placed: Placed) -> Iterator[Piece]:
@@ -62,8 +63,7 @@ class Assembler:
         deadline = head.packet.arrival_seconds + _WAIT_SECONDS
         later = [each for each in self.buffer.queue if each.packet.arrival_seconds < deadline]
         hold = min(each.transit for each in later) - min(self._transits)
-        arrivals = later[-1].packet.arrival_seconds - head.packet.arrival_seconds
-        is_paced = len(later) >= _HOLD_WITNESSES and arrivals >= _MIN_PACE * (later[-1].position - head.position)
+        is_paced = len(later) >= _HOLD_WITNESSES and _keeps_pace(self._first, last) and _keeps_pace(head, later[-1])
         if hold < _shortest_hold(last, head) or not (is_paced or head.starts_run):
             return 0
         self._transits.clear()
@@ -84,6 +84,11 @@ class Assembler:
         else:  # The hole has been written, so the next one starts after this packet.
             yield decoder.conceal(lost_after + head.duration)
             decoder.last = head
+
+
+def _keeps_pace(first: Placed, last: Placed) -> bool:
+    """Not a burst, such as ends a stall or opens ffmpeg's streams."""
+    return last.packet.arrival_seconds - first.packet.arrival_seconds >= _MIN_PACE * (last.position - first.position)
 
 
 def _shortest_hold(last: Placed, head: Placed) -> float:

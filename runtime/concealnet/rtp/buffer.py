@@ -4,9 +4,7 @@ import math
 from collections import deque
 from collections.abc import Iterator
 
-from .timeline import HISTORY_PACKETS, ROUNDING_SHARE, Hole, Placed, split_hole
-
-_ROUNDING_SECONDS = 1e-6
+from .timeline import EPSILON_SECONDS, HISTORY_PACKETS, ROUNDING_SHARE, Hole, Placed, split_hole
 
 
 class PacketBuffer:
@@ -18,7 +16,7 @@ class PacketBuffer:
         self.taken = -math.inf  # the number of the last packet that left
         self.overflowed = False
         self.late = self.discarded = 0
-        self._max_seconds = max_seconds + _ROUNDING_SECONDS
+        self._max_seconds = max_seconds + EPSILON_SECONDS
 
     @property
     def seconds(self) -> float:
@@ -65,5 +63,6 @@ class PacketBuffer:
 
 def follows(previous: Placed, current: Placed) -> bool:
     """Whether one decoder plays the two with nothing in between."""
+    rounding = ROUNDING_SHARE * previous.duration if current.number == previous.number + 1 else EPSILON_SECONDS
     is_same_source = current.codec is previous.codec and current.sender == previous.sender
-    return is_same_source and current.position - previous.position <= previous.duration * (1 + ROUNDING_SHARE)
+    return is_same_source and current.position - previous.position - previous.duration <= rounding

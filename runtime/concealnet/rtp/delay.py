@@ -4,11 +4,12 @@ import statistics
 from bisect import bisect_left, insort
 from collections import deque
 
+from .timeline import EPSILON_SECONDS
+
 _MEMORY_SECONDS = 5
 _MIN_PACKETS = 25  # remembered across a pause, however long
 _MAX_PACKETS = 512
 _ON_TIME_SHARE = 0.98
-_ROUNDING_SECONDS = 1e-6
 _SHIFT_PACKETS, _SHIFT_SECONDS = 10, 0.3  # so many late packets in a row, over so long, are not a stall's burst
 
 
@@ -34,7 +35,7 @@ class DelayEstimate:
         return self.target - self.typical
 
     def add(self, arrival: float, transit: float) -> None:
-        if transit > self.target + _ROUNDING_SECONDS and self._transits:
+        if transit > self.target + EPSILON_SECONDS and self._transits:
             self._add_late(arrival, transit)
             return
         if transit < self.typical - self._max_delay:

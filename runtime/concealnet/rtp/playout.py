@@ -12,7 +12,7 @@ from .decoder import FADED_SECONDS, StreamDecoder
 from .delay import DelayEstimate
 from .packet import COMFORT_NOISE
 from .stretch import WINDOW_SECONDS, TimeStretcher
-from .timeline import Hole, Placed
+from .timeline import EPSILON_SECONDS, Hole, Placed
 
 _WHOLE_GAP_SECONDS = 0.2  # the most that is concealed in one piece, with the packet after it
 _BREAK_SECONDS = 0.1  # after so long without audio, the delay can be set afresh at no cost
@@ -64,7 +64,7 @@ class Playout:
         hole = self.buffer.hole_after(last, self.decoder.in_dtx) if last else Hole(0, 0, 0)
         wait = self._schedule(now, is_free=last is None or hole.pause > 0 or filled >= _BREAK_SECONDS)
         lead_in = min(hole.lost_after, _WHOLE_GAP_SECONDS)
-        if wait > lead_in + _ROUNDING_SECONDS or (wait > _ROUNDING_SECONDS / 100 and not lead_in):
+        if wait > lead_in + _ROUNDING_SECONDS or (wait > EPSILON_SECONDS and not lead_in):
             is_paused = last is None or self.decoder.in_dtx or (hole.pause > 0 and filled >= hole.lost_before)
             return [self._fill(min(wanted, wait - lead_in), now, is_paused)]
         head = self.buffer.take()

@@ -19,6 +19,8 @@ _NEARBY_PACKETS = 10
 _MAX_PACKETS_A_SECOND = 200
 _USUAL_PACKET_SECONDS, _MAX_PACKET_SECONDS = 0.02, 0.2
 ROUNDING_SHARE = 0.4  # of a packet: senders that resample, or stamp by a wall clock, are off by less
+_MAX_GROWTH = 4  # how much longer than their neighbours lost packets may have been
+EPSILON_SECONDS = 1e-6  # less than a sample, and more than floats round by
 _MAX_JITTER_SECONDS = 0.3
 _LOSS_SLACK_SECONDS, _PAUSE_SLACK_SECONDS = 0.05, 0.005  # loss has the sequence numbers on its side
 _MIN_UNCHECKED_PAUSE_SECONDS = 0.15  # timestamps that count bytes make shorter false pauses
@@ -59,11 +61,12 @@ class Hole(NamedTuple):
 def split_hole(previous: Placed, current: Placed, signals: Sequence[int], in_dtx: bool) -> Hole:
     """Tells loss from the sender's own silence. `signals` are the numbers of the packets without audio in between."""
     hole = current.position - previous.end
-    if hole <= ROUNDING_SHARE * previous.duration:
-        return Hole(0.0, 0.0, 0.0)
     missing = current.number - previous.number - 1 - len(signals)
+    if hole <= (EPSILON_SECONDS if missing else ROUNDING_SHARE * previous.duration):
+        return Hole(0.0, 0.0, 0.0)
     is_announced = bool(signals) or current.packet.marker or in_dtx
-    longest = max(previous.duration, current.duration) * (1 + ROUNDING_SHARE if is_announced else 4)
+    longest = max(previous.duration, current.duration)
+    longest = longest * (1 + ROUNDING_SHARE) if is_announced else _MAX_GROWTH * max(longest, _USUAL_PACKET_SECONDS)
     if hole <= missing * longest:
         return Hole(0.0, 0.0, hole)
     before = 0 if in_dtx else min(signals) - previous.number - 1 if signals else missing
@@ -192,7 +195,9 @@ class Timeline:
             if step == 1:
                 self._timestamps_work = True
                 return self._append(packet, codec, duration, 1, 0.0)
-            if self._timestamps_work:  # No audio is missing: DTMF beside it was lost, or the numbering jumped.
+            may_lack_short_packet = 1 < step <= 3 and stated > EPSILON_SECONDS
+            if self._timestamps_work and not may_lack_short_packet:
+                # No audio is missing: DTMF beside it was lost, or the numbering jumped.
                 beside_signals = step > 0 and newest.number + step - self._last_signal <= _NEARBY_PACKETS
                 return self._append(packet, codec, duration, step if beside_signals else 1, 0.0, not beside_signals)
         if step <= 0:

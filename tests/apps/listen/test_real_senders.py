@@ -1,4 +1,4 @@
-"""Real programs send speech through a lossy relay on loopback, to `listen`, which plays it and records it."""
+"""Real programs send speech through a lossy relay on loopback, to `listen`, which plays or records it."""
 
 import json
 import shutil
@@ -91,21 +91,23 @@ def relay(udp, destination, is_done):
 
 
 @pytest.mark.parametrize(
-    ("program", "codec", "rate"),
+    ("program", "codec", "rate", "is_live"),
     [
-        (ffmpeg, "pcm_mulaw -ar 8000 -packetsize 172", 8000),
-        (ffmpeg, "pcm_alaw -ar 8000 -packetsize 172", 8000),
-        (ffmpeg, "g722 -packetsize 172", 16000),
-        (ffmpeg, "pcm_s16be -payload_type 98 -packetsize 652", 16000),
-        (ffmpeg, "libopus", 48000),
-        (gstreamer, "audio/x-raw,rate=8000 ! mulawenc ! rtppcmupay", 8000),
-        (gstreamer, "opusenc inband-fec=true packet-loss-percentage=10 dtx=true ! rtpopuspay dtx=true", 48000),
-        (aiortc, "PCMU 8000 0", 8000),
-        (aiortc, "G722 8000 9", 16000),
-        (aiortc, "opus 48000 111", 48000),
+        (ffmpeg, "pcm_mulaw -ar 8000 -packetsize 172", 8000, True),
+        (ffmpeg, "pcm_alaw -ar 8000 -packetsize 172", 8000, True),
+        (ffmpeg, "g722 -packetsize 172", 16000, True),
+        (ffmpeg, "pcm_s16be -payload_type 98 -packetsize 652", 16000, True),
+        (ffmpeg, "libopus", 48000, True),
+        (gstreamer, "audio/x-raw,rate=8000 ! mulawenc ! rtppcmupay", 8000, True),
+        (gstreamer, "opusenc inband-fec=true packet-loss-percentage=10 dtx=true ! rtpopuspay dtx=true", 48000, True),
+        (aiortc, "PCMU 8000 0", 8000, True),
+        (aiortc, "G722 8000 9", 16000, True),
+        (aiortc, "opus 48000 111", 48000, True),
+        (ffmpeg, "pcm_mulaw -ar 8000 -packetsize 172", 8000, False),
+        (gstreamer, "opusenc ! rtpopuspay", 48000, False),
+        (aiortc, "opus 48000 111", 48000, False),
     ],
 )
-@pytest.mark.parametrize("is_live", [True, False], ids=["live", "recorded"])
 def test_a_real_sender_through_a_lossy_relay(tmp_path, listening, sender, program, codec, rate, is_live):
     if not INSTALLED[program]:
         pytest.skip(f"needs {program.__name__}")

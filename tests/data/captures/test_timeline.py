@@ -7,7 +7,7 @@ from concealnet.rtp import l16
 from concealnet.rtp.packet import parse
 from concealnet_data.captures.timeline import count_packets, stream_blocks
 from odd_senders import KIND, OddSender, jittered, odd_senders, seeded
-from rtp_calls import PACKET
+from rtp_calls import PACKET, encode_l16, rtp
 
 CODECS = {KIND: l16(8000)}
 
@@ -68,6 +68,11 @@ def test_a_stall_is_not_a_hold(stall, drain):
     assert recorded(stalled)[0] == sender.truth
 
 
+def test_the_wait_after_an_opening_burst_is_not_a_hold():
+    sender = OddSender().talk(150)
+    assert recorded([(at * (at >= 0.5), data) for at, data in sender.packets])[0] == sender.truth
+
+
 def test_a_packet_that_is_seconds_late_is_put_back():
     sender = OddSender().talk(400)
     packets = [(at + 4 * (index in (50, 51, 52)), data) for index, (at, data) in enumerate(sender.packets)]
@@ -93,3 +98,22 @@ def test_a_sender_that_plays_its_file_again_is_heard_again(count):
     sender = OddSender().talk(count)
     values, counts = recorded(sender.packets + [(at + count / 50 + 1, data) for at, data in sender.packets])
     assert (values, counts.duplicates) == (sender.truth + [0] * 50 + sender.truth, 0)
+
+
+@seeded
+@given(
+    st.lists(st.sampled_from([160, 160, 160, 64, 32, 2]), min_size=60, max_size=60),
+    st.sets(st.integers(3, 19), max_size=5),
+)
+def test_packets_of_any_size_may_be_lost_or_overtaken(sizes, lost):
+    """ffmpeg and GStreamer send what is left of each of their buffers as a short packet."""
+    starts, is_lost = np.cumsum([0, *sizes]), np.isin(np.arange(60) / 3, list(lost))
+    arrivals = sorted(
+        (start / 8000 + 0.03 * (index % 7 == 5), rtp(index, start, encode_l16(np.full(size, index)), KIND))
+        for index, (start, size) in enumerate(zip(starts.tolist(), sizes, strict=False))
+        if not is_lost[index]
+    )
+    blocks = stream_blocks([parse(data, at) for at, data in arrivals], CODECS, None)
+    audio, flags = (np.concatenate(each)[:, 0] for each in zip(*blocks, strict=True))
+    assert np.array_equal(flags, np.repeat(is_lost, sizes))
+    assert np.array_equal(audio * 32768, np.repeat(np.arange(60) * ~is_lost, sizes))
