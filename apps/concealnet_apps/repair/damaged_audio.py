@@ -1,5 +1,6 @@
 """Opens an audio file as a recording, with its gaps from a trace or from detection."""
 
+import logging
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -37,6 +38,8 @@ def open_damaged_audio(path: Path, trace: Path | None, packet_ms: float) -> Iter
 def _read_gaps(path: Path, frames: int, rate: int, channels: int, packet_ms: float) -> list[Spans]:
     """Each channel's, from Audacity's labels or from a trace."""
     if labelled := read_labelled_gaps(path, frames, rate, channels):
+        if not any(map(len, labelled)):  # `--labels` writes an empty file for no gaps, but so may a logger that failed.
+            logging.getLogger(__name__).warning("%s marks no gaps, so nothing is concealed", path)
         return labelled
     lost = read_trace(path, packet_count(frames, rate, packet_ms))
     return [lost_spans(lost, frames, rate, packet_ms, path)] * channels

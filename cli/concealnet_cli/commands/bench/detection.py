@@ -5,7 +5,7 @@ import json
 from dataclasses import asdict
 from pathlib import Path
 
-from ...loss_options import add_seed
+from ...loss_options import add_seed, count
 from ...options import Subparsers, add_json
 
 
@@ -13,6 +13,7 @@ def register(subparsers: Subparsers) -> None:
     parser = subparsers.add_parser("detection", help="how well `repair` finds gaps without a trace")
     parser.add_argument("--data", type=Path, required=True, help="a folder of clean speech, or a manifest")
     parser.add_argument("--split", help="train, valid or test (default: every recording)")
+    parser.add_argument("--clips", type=count, metavar="N", help="score only N clips, spread evenly over the corpus")
     add_seed(parser)
     add_json(parser)
     parser.set_defaults(run=run)
@@ -24,7 +25,9 @@ def run(args: argparse.Namespace) -> None:
     from concealnet_data.corpora.corpus import open_corpus
 
     corpus = open_corpus(args.data)
-    scores = score_detection(corpus.split(args.split) if args.split else corpus.clips, args.seed)
+    clips = corpus.split(args.split) if args.split else corpus.clips
+    step = max(len(clips) // (args.clips or len(clips)), 1)
+    scores = score_detection(clips[::step][: args.clips], args.seed)
     print(
         json.dumps({name: asdict(score) for name, score in scores.items()}, indent=1)
         if args.json
