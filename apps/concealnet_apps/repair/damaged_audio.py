@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -32,7 +33,8 @@ def open_damaged_audio(path: Path, trace: Path | None, packet_ms: float) -> Iter
         else:
             gaps, origin = detect_gaps(audio_blocks(file), rate, file.channels), {"gaps_from": "detection"}
         blocks = _flagged(audio_blocks(file), gaps)
-        yield Recording(str(path), rate, file.channels, frames, blocks, origin, encoding, peak)
+        recording = Recording(str(path), rate, file.channels, frames, blocks, origin, encoding, peak)
+        yield recording if any(map(len, gaps)) else replace(recording, repaired_blocks=lambda _: blocks)
 
 
 def _read_gaps(path: Path, frames: int, rate: int, channels: int, packet_ms: float) -> list[Spans]:

@@ -58,13 +58,15 @@ def flite(rate: int, rng: Generator) -> Floats:
 
 def _tone(frequencies: Sequence[float], levels: Sequence[float], ms: float, rate: int) -> Floats:
     phases = np.outer(frequencies, np.arange(round(ms * rate / 1000))) * (2 * np.pi / rate)
-    return np.asarray(levels) @ np.sin(phases) / (2 * sum(levels))
+    tone: Floats = np.asarray(levels) @ np.sin(phases) / (2 * sum(levels))
+    return tone
 
 
 def _keyed(frequencies: Sequence[float], times_ms: Sequence[float], rate: int) -> Floats:
     """One running oscillator, on and off in turn."""
     on = np.repeat(np.arange(len(times_ms)) % 2 == 0, np.rint(np.multiply(times_ms, rate / 1000)).astype(int))
-    return _tone(frequencies, [1] * len(frequencies), len(on) * 1000 / rate, rate) * on
+    keyed: Floats = _tone(frequencies, [1] * len(frequencies), len(on) * 1000 / rate, rate) * on
+    return keyed
 
 
 def call_progress(rate: int, rng: Generator) -> Floats:

@@ -66,7 +66,8 @@ class Envelope:
 
 
 def _decibels(moments: Doubles) -> Doubles:
-    return 10 * np.log10(np.maximum(moments[1] - np.square(moments[0]), _SILENT_POWER).astype(np.float32))
+    levels: Doubles = 10 * np.log10(np.maximum(moments[1] - np.square(moments[0]), _SILENT_POWER).astype(np.float32))
+    return levels
 
 
 def lengths_of(dips: Dips) -> Doubles:
@@ -86,7 +87,7 @@ def find_dips(audio: Doubles, envelope: Envelope) -> Dips:
     level, quarter = envelope.between, (last - first) // 4
     before, after = level(first - side, first), level(last, last + side)
 
-    dips = np.zeros(len(spans), _DIP)
+    dips: Dips = np.zeros(len(spans), _DIP)
     dips["start"], dips["stop"] = spans.T * (1000 / rate)
     dips["exact"][: len(exact)] = True
     dips["before"], dips["after"] = before, after
@@ -97,7 +98,7 @@ def find_dips(audio: Doubles, envelope: Envelope) -> Dips:
     dips["fade"] = np.maximum(before - level(first - edge, first), after - level(last, last + edge))
     dips["depth"] = np.minimum(before, after) - level(first + quarter, last - quarter)
     kept = dips["exact"] | (dips["depth"] >= _MIN_STEP_DB)
-    dips = dips[kept]
+    dips = dips.compress(kept)
     dips["tonality"] = _prediction_gains(_sides(audio, spans[kept], rate, _PREDICTED_MS, _PREDICTED_RATE)).min(axis=1)
     dips["spectra"] = _spectra(_sides(audio, spans[kept], rate, _SPECTRUM_MS, _SPECTRUM_RATE))
     return dips
@@ -133,7 +134,7 @@ def _paired_edges(envelope: Envelope) -> Indices:
     # A codec's echo follows the nearer side's level, so each half is held against its own side.
     halves = np.column_stack([starts + blur, (starts + stops - inside) // 2, stops - blur - inside + 1])
     loudest = np.maximum.reduceat(insides, halves.ravel()).reshape(-1, 3)[:, :2]
-    quiet: Indices = pairs[(loudest <= sides[pairs - (side, 0)] - _MIN_STEP_DB).all(axis=1)]
+    quiet: Indices = pairs[(loudest <= sides[np.column_stack([starts - side, stops])] - _MIN_STEP_DB).all(axis=1)]
     return quiet
 
 

@@ -44,4 +44,5 @@ class Levels:
         """The frames that no dip touches."""
         indices = np.arange(len(self.frames))
         begun, ended = (np.sort(dips[edge] // FRAME_MS) for edge in ("start", "stop"))
-        return self.frames[np.searchsorted(begun, indices, "right") == np.searchsorted(ended, indices)]
+        frames: Doubles = self.frames[np.searchsorted(begun, indices, "right") == np.searchsorted(ended, indices)]
+        return frames

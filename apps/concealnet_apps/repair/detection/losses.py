@@ -40,7 +40,9 @@ def find_losses(dips: Dips, levels: Levels) -> Doubles:
 
     grid = likeliest_grid(evidence, credible)
     found = _on_grid(grid, dips, clear, (grid.fits(evidence, min(_WIDE_MS, grid.packet_ms / 6)) & credible).mean())
-    spans = np.column_stack([dips["start"], dips["stop"]]) - grid.offsets(dips) * (found & ~dips["exact"])[:, None]
+    spans: Doubles = (
+        np.column_stack([dips["start"], dips["stop"]]) - grid.offsets(dips) * (found & ~dips["exact"])[:, None]
+    )
     packet_ms = grid.packet_ms
     if may_be_pause.mean() < 0.5 and (shared_ms := _shared_length(evidence, credible, levels)):
         packet_ms = packet_ms if found.any() else shared_ms
@@ -48,9 +50,9 @@ def find_losses(dips: Dips, levels: Levels) -> Doubles:
         found |= is_cut & are_whole_packets(dips, shared_ms, _LOOSE_MS)
     found &= eligible
     if _are_digital_silence(dips[found & clear], packet_ms):
-        return spans[found & dips["exact"]]
+        return spans.compress(found & dips["exact"], axis=0)
     blurred = _without_bridges(spans[found & (clear | ~dips["exact"])], packet_ms)
-    return blurred + np.array([-_RINGING_MS, _RINGING_MS])
+    return np.column_stack([blurred[:, 0] - _RINGING_MS, blurred[:, 1] + _RINGING_MS])
 
 
 def _weaker_sides(dips: Dips) -> Doubles:

@@ -39,9 +39,9 @@ def _among_notes(dips: Dips, sounds_ms: Doubles) -> Flags:
     changes = steadiness - _local_median(likeness_across(dips), _FAR) >= _NOTE_CHANGE
     keep_pitch = steadiness >= np.where(changes, _SIMILAR_SOUND, _SAME_SOUND)
     attacks = dips["after"] - dips["before"]
-    return keep_pitch | (
-        (_local_median(attacks, _FAR, least=3) >= _DECAY_DB) & (np.nanmin(_around(attacks, _FAR), axis=1) > 0)
-    )
+    decay = (_local_median(attacks, _FAR, least=3) >= _DECAY_DB) & (np.nanmin(_around(attacks, _FAR), axis=1) > 0)
+    notes: Flags = keep_pitch | decay
+    return notes
 
 
 def _among_beats(dips: Dips) -> Flags:
