@@ -7,7 +7,7 @@ import numpy as np
 
 from concealnet import Concealer, load
 from concealnet.dsp.pcm import MODEL_RATE, Pcm, as_float32, store_as_pcm
-from concealnet.plc.settings import HISTORY_SAMPLES, RevisionSchedule
+from concealnet.plc.settings import HISTORY_SAMPLES
 from concealnet.rtp.codecs import Codec, ConcealingDecoder, StatefulDecoder, g722, libopus, opus
 from concealnet.rtp.codecs.ffmpeg.g722 import encode_g722
 from concealnet_data.simulation.degrade import Audio
@@ -16,7 +16,7 @@ from .gap_examples import add_earlier_gap
 
 LEAD_IN = 1920  # before a gap, for a codec to settle or for an earlier part of the burst
 _PACKET_SAMPLES = 320
-_CONCEALED_BEFORE = [160, 320, 320, 320, 640, 640, 960, 1280]
+_CONCEALED_BEFORE = [160, 320, 320, 320, 480, 640, 640, 960, 1280]
 _KNOWN_AFTER = [160, 320, 320, 320, 320, 320, 480, 640, 640, 640]
 _OPUS_SENDERS = [(libopus.MODE_SILK, 20000), (libopus.MODE_SILK, 32000), (libopus.MODE_CELT, 40000)]
 _PEAK = 0.25  # of what a codec is given
@@ -45,28 +45,16 @@ def draw_example(cut: Audio, gap: int, coded_share: float, rng: np.random.Genera
     if draw < coded_share and gap >= 2 * _PACKET_SAMPLES:
         sent, heard, gap = _through_codec(cut, gap, rng)
         known_after = int(rng.choice([1, 2])) * _PACKET_SAMPLES - gap % 160
-    elif draw > 0.8:  # The burst began before the packet after it arrived.
+    elif draw > 0.85:  # The burst began before the packet after it arrived.
         concealed_before = int(rng.choice(_CONCEALED_BEFORE))
-        if gap <= _PACKET_SAMPLES and draw > 0.88:
-            gap, known_after, concealed_before = _revision(rng)
         scale, stream = _scale_of(cut), _concealer().stream()
         stream.process(cut[: LEAD_IN - concealed_before][-HISTORY_SAMPLES:] * scale)
         heard[LEAD_IN - concealed_before : LEAD_IN] = stream.conceal(concealed_before) / scale
-    elif draw > 0.75:
+    elif draw > 0.79:
         add_earlier_gap(heard[start:LEAD_IN], rng)
-    elif draw > 0.73:  # A call's start, or the end of a mute.
+    elif draw > 0.78:  # A call's start, or the end of a mute.
         heard[: LEAD_IN - rng.choice([0, 160, 320])] = 0
     return Example(sent[start:], heard[start:], gap, known_after, concealed_before)
-
-
-def _revision(rng: np.random.Generator) -> tuple[int, int, int]:
-    """The lengths at one of the looks that a stream with look-ahead takes at the audio after a gap."""
-    whole = int(rng.choice([320, 320, 320, 640, 960]))
-    looks = list(
-        RevisionSchedule(_PACKET_SAMPLES, blend=80).revisions(whole, int(rng.choice([160, 240, 320, 320, 320, 480])))
-    )
-    gap, known = looks[rng.integers(len(looks))]
-    return gap, known, whole - gap
 
 
 def _scale_of(cut: Audio) -> np.float32:

@@ -14,7 +14,13 @@ from .synthesis import TABLES, gap_frames, synthesis_shapes
 
 def build(encoder_units: int, frame_units: int, bin_units: int) -> Cell:
     weights = {**plan_shapes(encoder_units, frame_units), **synthesis_shapes(frame_units, bin_units), **join_shapes()}
-    plan: dict[str, Shape] = {"tables": (TABLES,), "tracks": (LOOPS, TRACK), "context": (frame_units,), "peak": (1,)}
+    plan: dict[str, Shape] = {
+        "tables": (TABLES,),
+        "tracks": (LOOPS, TRACK),
+        "decays": (LOOPS,),
+        "context": (frame_units,),
+        "peak": (1,),
+    }
     predictors: dict[str, Shape] = {"predictors": (SIDES, PREDICTORS)}
     entries = {
         "gap_plan": Entry(gap_plan, {"sides": (SIDES, HISTORY_SAMPLES), "lengths": (3,)}, (*plan, *predictors)),

@@ -20,6 +20,7 @@ _LENGTH_FEATURES = 3 * len(_TIME_SCALES)
 _TRACK_UNITS = 64
 _TRUSTED_MATCH = np.array([[0.3], [0.6]], np.float32)  # by cycle: where trust in a landing starts out at a half
 _TRUST_SLOPE = np.array([0, 0, 8], np.float32)
+_FASTEST_DECAY, _RESTING_DECAY = np.float32(1 / 30), np.float32(-5)  # in nepers a sample, and as a logit
 _QUIETEST_SIDE = np.float32(1e-3)  # against both sides' level
 
 
@@ -74,7 +75,8 @@ def gap_plan(ops: Ops, weights: Weights, sides: Array, lengths: Array) -> tuple[
     x = ops.relu(dense(weights, "gap.encode0", ops.concat([spectral, periodic])))
     x = x + ops.relu(dense(weights, "gap.encode1", x))
     predictors = ops.reshape(dense(weights, "gap.predictors.output", x), (batch, SIDES, PREDICTORS))
-    return ops.reshape(tables * level, (batch, -1)), tracks, dense(weights, "gap.context", x), peak, predictors
+    decays = ops.sigmoid(dense(weights, "gap.decay.output", x) + _RESTING_DECAY) * _FASTEST_DECAY
+    return ops.reshape(tables * level, (batch, -1)), tracks, decays, dense(weights, "gap.context", x), peak, predictors
 
 
 def plan_shapes(encoder_units: int, frame_units: int) -> dict[str, Shape]:
@@ -85,5 +87,6 @@ def plan_shapes(encoder_units: int, frame_units: int) -> dict[str, Shape]:
         **dense_shapes("gap.encode0", SIDES * _SPECTRAL_FEATURES + periodic, encoder_units),
         **dense_shapes("gap.encode1", encoder_units, encoder_units),
         **dense_shapes("gap.predictors.output", encoder_units, SIDES * PREDICTORS),
+        **dense_shapes("gap.decay.output", encoder_units, LOOPS),
         **dense_shapes("gap.context", encoder_units, frame_units),
     }

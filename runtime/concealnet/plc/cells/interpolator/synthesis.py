@@ -34,6 +34,7 @@ _TIMES = np.arange(-HOP, BLOCK_SAMPLES, dtype=np.float32)
 _CENTRES = np.arange(0, BLOCK_SAMPLES, HOP, dtype=np.float32)[:, None]
 _IS_BACKWARD = np.repeat(np.array([[0], [1]], np.float32), CYCLES, 0)
 _MAX_GAIN = np.float32(3)
+_DECAYED = np.float32(-8)  # nepers
 _RESTING_NOISE = np.float32(-3)
 _MAX_PEAK = np.float32(1.1)  # against the peak of both sides
 _ENVELOPE = 1 / np.maximum(HANN, np.float32(0.3))
@@ -85,6 +86,7 @@ def gap_frames(
     place: Array,
     tables: Array,
     tracks: Array,
+    decays: Array,
     context: Array,
     peak: Array,
     noise: Array = None,
@@ -97,6 +99,8 @@ def gap_frames(
     start, length = (ops.reshape(place[:, index], (batch, 1, 1)) for index in range(2))
     distances = (start + _TIMES) * (1 - 2 * _IS_BACKWARD) + (length - 1) * _IS_BACKWARD
     loops = read_loops(ops, tables, tracks[:, :, :1], phases_along(ops, tracks, distances, length))
+    # A window is too long to follow a sudden onset or end, so each loop also decays away from its edge.
+    loops = loops * ops.exp(ops.maximum(ops.relu(distances) * ops.reshape(0 - decays, (batch, LOOPS, 1)), _DECAYED))
     if noise is None:
         noise = ops.take(_noise(), place[:, :1] + (_TIMES + HOP))
     sources = ops.reshape(_stacked(ops, [loops, noise]), (batch * _SOURCES, SEGMENT_SAMPLES))
