@@ -18,6 +18,8 @@ from concealnet_training.plc.next_frame import stressed_loss
 from concealnet_training.recipe import load_recipe, shipped_recipes
 from concealnet_training.tf_ops import TENSORFLOW
 
+SMALL_INTERPOLATOR = {"encoder_units": 8, "frame_units": 8, "bin_units": 8}
+
 
 @pytest.fixture(scope="module")
 def data(tmp_path_factory):
@@ -48,6 +50,8 @@ def test_tensorflow_and_numpy_run_the_same_cell(name):
     engine, rng = numpy_engine(cell, weights), np.random.default_rng(0)
     speech = bundled_speech()
     inputs = {"history": np.stack([speech[start : start + 640] * 10 for start in (3000, 9000, 20000)])}
+    inputs["sides"] = np.stack([inputs["history"], np.roll(inputs["history"], 1, 0)], 1)
+    inputs["place"] = np.array([[0, 320], [480, 900], [0, 100]], np.float32)
     for entry_name, entry in cell.entries.items():
         for tensor, shape in entry.inputs.items():
             inputs.setdefault(tensor, rng.uniform(0, 300 if tensor == "lengths" else 1, (3, *shape)).astype(np.float32))
@@ -114,7 +118,17 @@ def test_a_killed_run_resumes_to_the_same_weights(data, tmp_path, monkeypatch, m
     ("name", "config", "options"),
     [
         ("paper", {"lstm_units": [8, 8], "dense_units": 8}, {"segment_seconds": 0.1}),
-        ("default", {"encoder_units": 8, "units": 80, "merge_units": 8, "noise_from_hz": 600}, {}),
+        (
+            "default",
+            {
+                "encoder_units": 8,
+                "units": 80,
+                "merge_units": 8,
+                "noise_from_hz": 600,
+                "interpolator": SMALL_INTERPOLATOR,
+            },
+            {},
+        ),
     ],
 )
 def test_a_recipe_trains_every_matrix_and_gives_a_model_that_loads(data, tmp_path, name, config, options):

@@ -7,6 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from concealnet.dsp.pcm import MODEL_RATE
+from concealnet.errors import InputError
 from concealnet.nn.cell import Weights
 from concealnet.nn.ops import Array
 from concealnet.plc.cells.interpolator.analysis import gap_plan
@@ -63,8 +64,10 @@ def _synthesized(
     ]
 
 
-def build(setup: Setup, coded_share: float = 0.22, **loss_weights: float) -> Objective:
-    """`coded_share` of the examples go through Opus or G.722."""
+def build(setup: Setup, coded_share: float = 0.15, **loss_weights: float) -> Objective:
+    """`coded_share` of the gaps that last two packets or more go through Opus or G.722."""
+    if "gap_plan" not in setup.cell.entries:
+        raise InputError(f"recipe {setup.recipe.name}: objective whole_gaps needs an `interpolator` in the config")
     sound_loss, sources = SoundLoss(**loss_weights), speech_sources(setup.data)
     counts = [max(1, round(setup.stage.batch_size * share)) for share, _ in _GROUPS.values()]
     groups = [
