@@ -121,9 +121,12 @@ def _summary(chains: Sequence[Floats]) -> tuple[list[float], float]:
 
 
 def _paced(steps: Sequence[Step]) -> Floats:
-    """Sleeps for a packet's length before each step, so that the caches go cold."""
-    sleep = partial(time.sleep, PACKET_MS / 1000)
-    return cpu_times_us([each for step in steps for each in (sleep, step)])[1::2]
+    """Sleeps for a packet's length before each step, so that the caches go cold.
+
+    An empty foreign call then warms the clock and ctypes, which would otherwise be timed as cold as well.
+    """
+    sleep, wake = partial(time.sleep, PACKET_MS / 1000), partial(ctypes.pythonapi.Py_IsInitialized)
+    return cpu_times_us([each for step in steps for each in (sleep, wake, step)])[2::3]
 
 
 def _in_c(library: ctypes.CDLL, two_sided: bool, call: Call, timer: Timer) -> Floats:

@@ -38,10 +38,10 @@ class NativeStream(Stream):
     def _receive(self, audio: Samples, out: Samples) -> None:
         n = len(audio)
         if audio.dtype == INT16:
-            staged = self._pcm[:n]
-            staged[:] = audio
+            pcm = self._pcm[:n]
+            pcm[:] = audio
             self._library.concealnet_process(self._handle, self._staged, n)
-            out[:] = staged
+            out[:] = pcm
             return
         staged = self._floats[:n]
         staged[:] = audio

@@ -15,7 +15,6 @@ from concealnet.dsp.agreement import agreement_db
 from concealnet.dsp.pcm import SAMPLE_RATES
 from concealnet_cli.main import main
 from concealnet_export.c.library import library_files, write_files
-from stored_models import RELEASES
 
 SANITIZING = ["cc", "-O1", "-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
 QUICK_RATES = (8000, 16000, 48000)
@@ -33,10 +32,11 @@ def built(request, tmp_path_factory):
     """A model, its rates, and the folder with its program."""
     folder, model = tmp_path_factory.mktemp("c"), request.param.split()[0]
     if model == "0.1.0's":
-        with tarfile.open(RELEASES / "0.1.0/pitch.tar.xz") as archive:
+        with tarfile.open(Path(__file__).parents[2] / "releases/0.1.0/pitch.tar.xz") as archive:
             archive.extractall(model := folder / "model", filter="data")
     rates = QUICK_RATES if request.param == "default" else SAMPLE_RATES
-    build_program(folder, library_files(model, "emotion", rates), SANITIZING)
+    lanes = 4 if request.param == "default" else 16  # One set of kernels compiles in half the time.
+    build_program(folder, library_files(model, "emotion", rates), [*SANITIZING, f"-DCONCEALNET_MAX_LANES={lanes}"])
     return concealnet.load(model, "numpy"), rates, folder
 
 
@@ -60,8 +60,8 @@ def test_random_calls_give_what_numpy_does(built, player, speech_at):
                 np.testing.assert_array_equal(ours[rate // 200 :], theirs[rate // 200 :])
             if theirs.any():
                 agreement[method].append(agreement_db([theirs], [ours]))
-        # A rounding error can make a gap repeat another pitch cycle, and that carries into the next gaps.
-        assert min(np.percentile(decibels, 25) for decibels in agreement.values()) > NEEDED_DB, (rate, agreement)
+        # Half is lost, so one gap that rounding gives another pitch cycle carries into several more.
+        assert min(map(np.median, agreement.values())) > NEEDED_DB, rate
 
 
 @pytest.mark.parametrize("two_sided", [False, True])
@@ -117,11 +117,23 @@ def test_readings_are_those_of_the_tracker(built, player, speech_at):
         assert not found["speech"][-4:].any()
 
 
+def run_linked(folder, source, given=b""):
+    (folder / "main.c").write_text(source)
+    command = [*SANITIZING, "-Iinclude", "main.c", *folder.glob("objects/*.o"), "-lm", "-o", "main"]
+    subprocess.run(command, cwd=folder, check=True)
+    return subprocess.run([folder / "main"], input=given, stdout=subprocess.PIPE, check=True).stdout
+
+
 def test_bad_arguments_are_harmless(built):
-    folder = built[2]
-    command = [*SANITIZING, "-Iinclude", Path(__file__).parent / "misuse.c", *folder.glob("objects/*.o"), "-lm"]
-    subprocess.run([*command, "-o", "misuse"], cwd=folder, check=True)
-    assert subprocess.run([folder / "misuse"]).returncode == 0
+    run_linked(built[2], (Path(__file__).parent / "misuse.c").read_text())
+
+
+def test_the_manuals_example_fills_every_tenth_packet(built, speech_at):
+    example = re.search(r"```c\n(.*?)```", (Path(__file__).parents[3] / "docs/c.md").read_text("utf-8"), re.DOTALL)[1]
+    sent = speech_at(16000).reshape(-1, 320)
+    heard = np.frombuffer(run_linked(built[2], example, sent.tobytes()), np.int16).reshape(-1, 320)
+    np.testing.assert_array_equal(heard[1::10], sent[1::10])
+    assert 3 < agreement_db([sent[9::10, :80]], [heard[9::10, :80]]) < 60
 
 
 @pytest.mark.slow

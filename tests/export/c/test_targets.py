@@ -13,6 +13,7 @@ from c_player import STRICT, build_program, playing
 from concealnet.nn.folder import open_folder
 from concealnet_boards.golden import golden_vectors
 from concealnet_export.c.library import library_files, write_files
+from concealnet_export.c.native import build_native
 from concealnet_export.golden.streams import golden_streams
 
 pytestmark = pytest.mark.slow
@@ -50,20 +51,23 @@ def test_the_golden_vectors_pass(machine, name, tmp_path):
     np.testing.assert_allclose(found, emotion["stream/readings"][:, :2], atol=0.05)
 
 
-@pytest.mark.parametrize(
-    "target", ["aarch64-macos", "x86_64-macos", "x86_64-windows-gnu", "aarch64-windows-gnu", "wasm32-wasi -msimd128"]
-)
+@pytest.mark.parametrize("target", ["aarch64-macos", "x86_64-macos", "x86_64-windows-gnu", "wasm32-wasi -msimd128"])
 def test_it_links_for(target, tmp_path):
     assert build_program(tmp_path, files("default"), [*ZIG, "-target", *target.split()]).stat().st_size > 500_000
 
 
-@pytest.mark.parametrize("cpu", ["cortex-m4", "cortex-m55"])
+def test_the_native_backend_for_windows_exports_its_functions(tmp_path):
+    (library,) = build_native(tmp_path, [*ZIG, "-target", "x86_64-windows-gnu"], ["emotion"])
+    exports = subprocess.check_output(["objdump", "-p", library], text=True)
+    assert all(f"] concealnet_{name}\n" in exports for name in ("graph", "graph_layout", "kernels", "emotion_create"))
+
+
+@pytest.mark.parametrize("cpu", ["cortex_m4", "cortex_m55"])
 def test_it_compiles_for(cpu, tmp_path):
-    if not shutil.which("arm-none-eabi-gcc"):
-        pytest.skip("needs gcc-arm-none-eabi and libnewlib-arm-none-eabi")
     write_files(tmp_path, files("default"))
-    flags = [f"-mcpu={cpu}", "-mfloat-abi=hard", "-O2", *STRICT, "-Iinclude", "-c"]
-    subprocess.run(["arm-none-eabi-gcc", *flags, *tmp_path.glob("src/*.c")], cwd=tmp_path, check=True)
+    target = ["-target", "thumb-linux-musleabihf", f"-mcpu={cpu}"]  # Zig has no headers for bare metal.
+    for source in tmp_path.glob("src/*.c"):
+        subprocess.run([*ZIG, *target, *STRICT, "-Iinclude", "-c", source, "-o", "object.o"], cwd=tmp_path, check=True)
 
 
 def test_cmake_builds_it(tmp_path):

@@ -19,7 +19,7 @@ from .tracing import Learned, Node
 _TILE, _TILE_ROWS = 16, 4
 _LEAST_QUANTIZED = 1024  # weights; fewer cost little in float
 _MOSTLY = 0.75  # A constant matrix with less than this share in its bands is stored as those.
-_FFT_ROWS = 8  # transformed at once, side by side in the vectors
+_FFT_ROWS = 8  # at most are transformed at once, side by side in the vectors
 _FFT_PRIMES = 2 * 3 * 5 * 7
 _INT8_MAX, _INT16_MAX = 127, 32767
 
@@ -86,7 +86,7 @@ def half_bin_dft(function: Function, node: Node, argument: Arguments) -> View:
     (x, x_row), out = function.rows(argument(0), node.shape), function.temporary(node.shape)
     (count, length), inverse = x.places.shape, int(node.detail)
     bins, flat = _fft_length(length // 2), View(out.buffer, out.places.reshape(count, length))
-    for group in np.array_split(np.arange(count), max(count // _FFT_ROWS, 1)):
+    for group in np.array_split(np.arange(count), -(-count // _FFT_ROWS)):
         work = function.temporary((4 * (bins * len(group) + VECTOR_FLOATS),))
         text = f"k->half_bin_dft({{}}, {length}, {{}}, {x_row}, {len(group)}, {bins}, {inverse}, {{}});"
         function.run([flat[group[0], 0], x[group[0], 0], work[0]], text.format)

@@ -31,9 +31,9 @@
 #endif
 
 #if HAS_AVX512
-#define FASTEST(name) (concealnet_lanes() == 16 ? &name##_avx512 : concealnet_lanes() == 8 ? &name##_avx2 : &name##_base)
+#define FASTEST(name) concealnet_fastest(&name##_base, &name##_avx2, &name##_avx512)
 #elif HAS_AVX2
-#define FASTEST(name) (concealnet_lanes() == 8 ? &name##_avx2 : &name##_base)
+#define FASTEST(name) concealnet_fastest(&name##_base, &name##_avx2, NULL)
 #else
 #define FASTEST(name) (&name##_base)
 #endif
@@ -49,11 +49,9 @@
 #define ALIGNED
 #endif
 
-/* The widest of x86's extra vector sets that this processor has, in floats; or 0. */
-INTERNAL int concealnet_lanes(void);
-
 /* A model's kernels and loops, compiled for one instruction set. */
 typedef struct Kernels Kernels;
+INTERNAL const Kernels *concealnet_fastest(const Kernels *base, const Kernels *avx2, const Kernels *avx512);
 
 /* Generated code: takes its inputs in order and then its outputs. It may read up to 16 floats past a tensor. */
 typedef void Routine(const Kernels *kernels, float *scratch, float *const *tensors);
