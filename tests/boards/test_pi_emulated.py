@@ -19,7 +19,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from concealnet.nn.folder import open_folder
+from concealnet.nn.folder import open_folder, shipped_names
 from concealnet.rtp.codecs.libopus import Encoder
 from concealnet_boards.pi import deploy
 from concealnet_boards.tools import find_tool
@@ -79,6 +79,16 @@ def test_a_bundle_installs_reproduces_the_golden_vectors_and_listens(bundle_for,
     if release == "bookworm":
         shutil.rmtree(prefix / "lib/numpy", ignore_errors=True)  # Leaves Debian's 1.24.
         assert passed_backends([*concealnet, "board", "check", "--model", "default", "lstm"]) == backends
+
+
+def test_the_armv6_library_uses_no_later_instructions(bundle_for):
+    need("readelf")
+    libraries = list(bundle_for("armhf").glob("native/armv6/*.so"))
+    assert len(libraries) == len(shipped_names())
+    for library in libraries:
+        attributes = subprocess.run(["readelf", "-A", library], check=True, capture_output=True, text=True).stdout
+        assert "Tag_CPU_arch: v6" in attributes
+        assert "NEON" not in attributes
 
 
 def test_32_bit_arm_repairs_files_and_captures_as_this_machine_does(bundle_for, tmp_path):
@@ -161,10 +171,10 @@ def test_deploy_installs_checks_and_brings_back_the_report(sshd, tmp_path):
     prefix, kept = "my $(touch made) apps", tmp_path / "report.json"
     assert main([*sshd, "--prefix", prefix, "--model", str(model), "--seconds", "1", "--json", "-o", str(kept)]) == 0
     report = json.loads(kept.read_text())
-    assert [check["passed"] for check in report["golden"]] == [True] * 5
+    assert [check["passed"] for check in report["golden"]] == [True] * 4
     assert report["latency"]["model"] == f"{prefix}/models/it's $mine"
     assert "numpy 1.24" in report["latency"]["machine"]
-    assert [variant["backend"] for variant in report["latency"]["variants"]] == ["litert", "numpy"]
+    assert [variant["backend"] for variant in report["latency"]["variants"]] == ["native", "numpy"]
     assert [path.name for path in (tmp_path / "home").iterdir()] == [prefix]
 
 
