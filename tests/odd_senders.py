@@ -23,6 +23,10 @@ class OddSender:
     packets: list = field(default_factory=list)  # (seconds, datagram)
     truth: list = field(default_factory=list)  # for each 20 ms: its value, 0 in a pause, or None if lost
     strays: int = 0
+    faults: list = field(default_factory=list)
+
+    def _repr_pretty_(self, printer, _):
+        printer.text(f"OddSender with {self.faults}")
 
     def talk(self, count, lost=False):
         for _ in range(count):
@@ -77,6 +81,7 @@ def odd_senders(draw):
     """A call with a few faults in it, each between stretches of ordinary packets."""
     sender = OddSender(draw(st.integers(0, 2**16)), draw(st.integers(0, 2**32))).talk(draw(st.integers(20, 120)))
     for name, *arguments in draw(st.lists(_EVENTS, min_size=1, max_size=4)):
+        sender.faults.append((len(sender.truth), name, *arguments))
         getattr(sender, name)(*arguments).talk(draw(st.integers(60, 120)))
     return sender
 

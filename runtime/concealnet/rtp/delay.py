@@ -68,6 +68,7 @@ class DelayEstimate:
         insort(transits, transit)
         while len(recent) > _MIN_PACKETS and (recent[0][0] < arrival - _MEMORY_SECONDS or len(recent) > _MAX_PACKETS):
             del transits[bisect_left(transits, recent.popleft()[1])]
-        self.typical = typical = transits[len(transits) // 2]
-        slow = transits[int((len(transits) - 1) * _ON_TIME_SHARE)]
-        self.target = min(max(slow, typical + self._min_delay), typical + self._max_delay)
+        count = len(transits)
+        self.typical = typical = transits[count // 2]
+        wanted = transits[int((count - 1) * _ON_TIME_SHARE)] - typical
+        self.target = typical + (self._min_delay if wanted <= self._min_delay else min(wanted, self._max_delay))

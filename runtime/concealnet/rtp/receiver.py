@@ -88,38 +88,36 @@ class Receiver:
 
     def pull(self, n: int) -> Pcm:
         """The next `n` samples: received audio, concealment, or silence before a call and in its pauses."""
-        return self._pull(n)[0]
+        return _joined(self._pull(n))
 
     def pull_flagged(self, n: int) -> tuple[Pcm, NDArray[np.bool_]]:
         """Like `pull`, with one flag a sample: True where the concealer made it up."""
-        out, synthesized = self._pull(n)
-        flags = np.zeros(len(out), bool)
-        for span in synthesized:
-            flags[span] = True
-        return out, flags
+        pieces = self._pull(n)
+        flags = np.array([piece.synthesized for piece in pieces]).repeat([len(piece.audio) for piece in pieces])
+        return _joined(pieces), flags
 
-    def _pull(self, n: int) -> tuple[Pcm, list[slice]]:
+    def _pull(self, n: int) -> list[Piece]:
         n = operator.index(n)
         check_length(n, self._sample_rate, "pull")
-        out, spans, done, ready = np.zeros(n, np.int16), [], 0, self._ready
+        pieces: list[Piece] = []
+        wanted, ready = n, self._ready
         with self._lock:
-            while done < n and (playout := self._playout):
+            while wanted and (playout := self._playout):
                 if not ready:
                     if self._intake.switch.candidates and not playout.buffer.queue:
                         self._accept(self._intake.switch_sender(self._pulled / self._sample_rate, _BACKLOG_SECONDS))
-                    ready.extend(playout.render((n - done) / self._sample_rate))
+                    ready.extend(playout.render(wanted / self._sample_rate))
                     continue
-                audio, synthesized = ready.popleft()
-                if len(audio) > n - done:
-                    ready.appendleft(Piece(audio[n - done :], synthesized))
-                    audio = audio[: n - done]
-                start, done = done, done + len(audio)
-                out[start:done] = audio
+                audio, synthesized = piece = ready.popleft()
+                if len(audio) > wanted:
+                    ready.appendleft(Piece(audio[wanted:], synthesized))
+                    audio, _ = piece = Piece(audio[:wanted], synthesized)
+                pieces.append(piece)
+                wanted -= len(audio)
                 if synthesized:
-                    spans.append(slice(start, done))
                     self._concealed += len(audio)
             self._pulled += n
-        return out, spans
+        return pieces or [Piece(np.zeros(n, np.int16), False)]
 
     def _accept(self, placed: list[Placed]) -> None:
         for each in placed:
@@ -127,3 +125,7 @@ class Receiver:
                 now = self._pulled / self._sample_rate
                 self._playout = Playout(self._model, self._sample_rate, each, now, *self._delays)
             self._playout.add(each)
+
+
+def _joined(pieces: list[Piece]) -> Pcm:
+    return pieces[0].audio if len(pieces) == 1 else np.concatenate([piece.audio for piece in pieces])

@@ -25,6 +25,7 @@ _MAX_JITTER_SECONDS = 0.3
 _LOSS_SLACK_SECONDS, _PAUSE_SLACK_SECONDS = 0.05, 0.005  # loss has the sequence numbers on its side
 _MIN_UNCHECKED_PAUSE_SECONDS = 0.15  # timestamps that count bytes make shorter false pauses
 _MAX_UNCHECKED_EXCESS = 1.3  # and state twice the time that has passed, or more
+_MIN_RESTART_SECONDS = 0.015  # packets closer than this may be a burst, out of order
 _REPLAY_SECONDS = 0.5  # nothing but duplicates for this long is a sender that plays its file again
 _MAX_DUPLICATES_BEFORE_REPLAY = 25  # with more, the network is copying the whole stream
 
@@ -162,22 +163,28 @@ class Timeline:
         return [self._append(packet, codec, self._duration(packet, codec), 1, 0.0, starts_run=True)]
 
     def _admit(self, packet: Packet, codec: Codec | None) -> list[Placed]:
+        placed = self._place(packet, codec)
+        if placed is None:
+            return self._hold(_Held(packet, codec, self._is_duplicate(packet)))
+        return [placed, *self._retry_held(packet)] if self._held else [placed]
+
+    def _place(self, packet: Packet, codec: Codec | None) -> Placed | None:
         newest = self._newest
         if newest is None:
-            return [self._append(packet, codec, self._duration(packet, codec), 1, 0.0)]
+            return self._append(packet, codec, self._duration(packet, codec), 1, 0.0)
         step = sequence_step(newest.packet, packet)
-        if step <= 0 and (seen := self._recall(newest.number + step)):
-            if (seen.timestamp, seen.digest) == (packet.timestamp, hash(packet.payload)):
-                return self._hold(_Held(packet, codec, True))
-        elif step <= 0 and (placed := self._put_back(packet, codec, newest.number + step, newest)):
-            self._release_held(packet)
-            return [placed]
-        if (placed := self._advance(packet, codec, step, newest)) is None:
-            return self._hold(_Held(packet, codec, False))
-        if not self._held:
-            return [placed]
-        self._release_held(packet)
-        return [placed, *self._readmit(self._take_held())] if placed.starts_run else [placed]
+        if step <= 0:
+            if self._is_duplicate(packet):
+                return None
+            number = newest.number + step
+            if not self._recall(number) and (placed := self._put_back(packet, codec, number, newest)):
+                return placed
+        return self._advance(packet, codec, step, newest)
+
+    def _is_duplicate(self, packet: Packet) -> bool:
+        newest = self._newest
+        seen = newest and self._recall(newest.number + sequence_step(newest.packet, packet))
+        return seen is not None and (seen.timestamp, seen.digest) == (packet.timestamp, hash(packet.payload))
 
     def _advance(self, packet: Packet, codec: Codec | None, step: int, newest: Placed) -> Placed | None:
         """Places a packet after the newest, unless its witnesses disagree."""
@@ -264,8 +271,10 @@ class Timeline:
         if self._timestamps_work and not agreed and later.number - number > _NEARBY_PACKETS:
             return None
         position = max(min(agreed[0] if agreed and self._timestamps_work else counted, latest), earliest)
-        is_before_first = number < self._lowest
-        return None if is_before_first and later.position - position > _MAX_JITTER_SECONDS else position
+        if number < self._lowest:  # Only a packet that the first one overtook.
+            is_stale = 2 * _MAX_JITTER_SECONDS < self._clock.lateness(packet.arrival_seconds, position) < math.inf
+            return None if is_stale or later.position - position > _MAX_JITTER_SECONDS else position
+        return position
 
     def _nearest_audio(self, numbers: range) -> _Seen | None:
         return next((seen for seen in map(self._recall, numbers) if seen and seen.duration), None)
@@ -310,13 +319,13 @@ class Timeline:
         """Counts a packet that fits nowhere, and starts a new run once such packets go on from each other."""
         held, packet = self._held, new.packet
         step = sequence_step(held[-1].packet, packet) if held else 0
-        if abs(step) > _NEARBY_PACKETS:
+        if abs(step) > 2 * _NEARBY_PACKETS:
             held.clear()
         self._held_in_a_row = min(self._held_in_a_row, len(held), HISTORY_PACKETS - 1) + 1
         held.append(new)
         self.duplicates += new.is_duplicate
         self.strays += not new.is_duplicate
-        if not step or self._held_in_a_row < 2 or (new.is_duplicate and not self._is_replay(packet)):
+        if not step or not self._is_new_run(new):
             return []
         first, *rest = sorted(self._take_held(), key=lambda each: sequence_step(packet, each.packet))
         audio, pause = self._audio, 0.0
@@ -325,19 +334,28 @@ class Timeline:
         duration = self._duration(first.packet, first.codec)
         return [self._append(first.packet, first.codec, duration, 1, pause, starts_run=True), *self._readmit(rest)]
 
-    def _is_replay(self, packet: Packet) -> bool:
+    def _is_new_run(self, last: _Held) -> bool:
         in_a_row = self._held_in_a_row
-        seconds = packet.arrival_seconds - self._held[-in_a_row].packet.arrival_seconds
+        seconds = last.packet.arrival_seconds - self._held[-in_a_row].packet.arrival_seconds
+        if not last.is_duplicate:
+            return seconds >= _MIN_RESTART_SECONDS or in_a_row > _NEARBY_PACKETS
         is_usual = self.duplicates - in_a_row > _MAX_DUPLICATES_BEFORE_REPLAY
         return seconds >= _REPLAY_SECONDS and in_a_row > _NEARBY_PACKETS and not is_usual
 
-    def _release_held(self, fitting: Packet) -> None:
-        """The run goes on. Only a packet that may have overtaken its last ones is worth keeping."""
+    def _retry_held(self, fitting: Packet) -> list[Placed]:
+        """The run goes on. Packets that may only have overtaken `fitting` get another try."""
         since = fitting.arrival_seconds - _MAX_JITTER_SECONDS
-        kept = [each for each in self._held if not each.is_duplicate and each.packet.arrival_seconds > since]
+        recent = [each for each in self._held if not each.is_duplicate and each.packet.arrival_seconds > since]
         self._held.clear()
-        self._held.extend(kept[-_NEARBY_PACKETS:])
         self._held_in_a_row = 0
+        placed = []
+        for each in sorted(recent[-2 * _NEARBY_PACKETS :], key=lambda each: sequence_step(fitting, each.packet)):
+            if found := self._place(each.packet, each.codec):
+                placed.append(found)
+            else:
+                self._held.append(each)
+        self.strays -= len(placed)
+        return placed
 
     def _take_held(self) -> list[_Held]:
         held, self._held_in_a_row = list(self._held), 0

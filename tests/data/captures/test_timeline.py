@@ -73,6 +73,13 @@ def test_the_wait_after_an_opening_burst_is_not_a_hold():
     assert recorded([(at * (at >= 0.5), data) for at, data in sender.packets])[0] == sender.truth
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_bursts_may_come_in_any_order(seed):
+    sender = OddSender().talk(65)
+    bursts = [(index // 13 * 0.26, data) for index, (_, data) in enumerate(sender.packets)]
+    assert recorded(jittered(bursts, 0.014, seed))[0] == sender.truth
+
+
 def test_a_packet_that_is_seconds_late_is_put_back():
     sender = OddSender().talk(400)
     packets = [(at + 4 * (index in (50, 51, 52)), data) for index, (at, data) in enumerate(sender.packets)]
