@@ -50,6 +50,8 @@ def _replay_concealer(model: Concealer, audio: Array) -> Replay:
     if "stride" in (run := model.engine.run):  # Ports step a frame at a time, which a stream then never does.
         stepping = replace(model, engine=replace(model.engine, run={**run, "stride": run["step"]}))
         results["stepped"] = play_through(stepping.stream(), audio, lost)[lost]
+    if "gap_plan" in run:  # Then only look-ahead merges.
+        results["look-ahead"] = play_through(model.stream(lookahead_ms=20), audio, lost)[lost]
     golden = {"audio": audio * ~lost, "lost": lost, "output": live}
     return Replay(results, {name: values[:_GOLDEN_SAMPLES] for name, values in golden.items()})
 
