@@ -55,6 +55,7 @@ TENSORFLOW: Ops = Ops(
     where=tf.where,
     by_mask=lambda mask, ones, zeros: tf.where(mask > 0.5, ones, zeros),
     sum=lambda x: tf.reduce_sum(x, -1, keepdims=True),
+    energy=lambda x: tf.reduce_sum(x * x, -1, keepdims=True),
     max=lambda x: tf.reduce_max(x, -1, keepdims=True),
     cumsum=lambda x: tf.cumsum(x, len(x.shape) - 1),
     argmax=lambda x: tf.cast(tf.argmax(x, -1, tf.int32), tf.float32)[..., None],

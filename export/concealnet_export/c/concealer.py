@@ -35,7 +35,9 @@ def add_concealer(program: Program, sample_rates: Iterable[int]) -> None:
     def limit_and_fade(frame: Array, position: Array, ceiling: Array, gain: Array) -> tuple[Array, Array]:
         frame, gain = levels.limited(ops, frame, ceiling, gain)
         fade = settings.fade[None, : settings.fade_end_samples + 2 * FRAME_SAMPLES]
-        return frame * ops.take(fade, position + np.arange(FRAME_SAMPLES, dtype=np.float32)), gain
+        return levels.saturated(ops, frame) * ops.take(
+            fade, position + np.arange(FRAME_SAMPLES, dtype=np.float32)
+        ), gain
 
     def peak_ceiling(real: Array) -> list[Array]:
         if settings.max_overshoot:

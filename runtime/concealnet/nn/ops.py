@@ -34,6 +34,7 @@ class Ops:
     where: Callable[[Array, Array, Array], Array]
     by_mask: Callable[[Array, Array, Array], Array]  # `where` for a mask of zeros and ones, which integer NPUs can do
     sum: Callable[[Array], Array]
+    energy: Callable[[Array], Array]  # the sum of squares; numpy gives one row's as a scalar, on which it is faster
     max: Callable[[Array], Array]
     cumsum: Callable[[Array], Array]
     argmax: Callable[[Array], Array]  # as float32
@@ -48,6 +49,8 @@ class Ops:
 
     def polyphase(self, rows: Array, matrix: Array, hop: int) -> Array:
         """Resamples `rows` [batch, n]: a constant banded `matrix` turns each `hop` samples into a block."""
+        if rows.shape[1] == len(matrix):
+            return rows @ matrix
         blocks = self.reshape(self.frames(rows, len(matrix), hop), (-1, len(matrix)))
         return self.reshape(blocks @ matrix, (rows.shape[0], -1))
 
@@ -114,6 +117,7 @@ NUMPY = Ops(
     where=np.where,
     by_mask=lambda mask, ones, zeros: np.where(mask > 0.5, ones, zeros),
     sum=lambda x: np.add.reduce(x, -1, keepdims=True),
+    energy=lambda x: np.vdot(x, x) if x.size == x.shape[-1] else np.add.reduce(x * x, -1, keepdims=True),
     max=lambda x: np.maximum.reduce(x, -1, keepdims=True),
     cumsum=lambda x: np.add.accumulate(x, -1),
     argmax=lambda x: x.argmax(-1, keepdims=True).astype(np.float32),

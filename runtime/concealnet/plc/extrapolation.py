@@ -8,12 +8,12 @@ from ..dsp.pcm import MODEL_RATE, Floats
 from ..dsp.resampling import resampler
 from ..nn.cell import FRAME_SAMPLES
 from ..nn.ops import NUMPY
-from .arithmetic.levels import FULL_SCALE, clipped, limited, limiter_ceiling
+from .arithmetic.levels import FULL_SCALE, clipped, limited, limiter_ceiling, saturated
 from .arithmetic.rates import NOISE_BLOCKS, block_at_stream_rate, high_band, with_high_band
 from .predictors import Frames
 from .settings import StreamSettings
 
-_UNIT_GAIN = np.ones((1, 1), np.float32)
+_UNIT_GAIN = np.float32(1)
 
 
 class Extrapolation:
@@ -36,7 +36,7 @@ class Extrapolation:
             if (piece := next(self._pieces, None)) is None:
                 known = self._samples[start : self._ready]
                 return np.concatenate([known, np.zeros(stop - start - len(known), np.float32)])
-            self._samples[self._ready : self._ready + piece.size] = piece[0]
+            self._samples[self._ready : self._ready + piece.size] = piece
             self._ready += piece.size
         return self._samples[start:stop]
 
@@ -50,13 +50,14 @@ def limited_and_faded(frames: Frames, history: Floats, settings: StreamSettings)
         ceiling, gain, start = None, _UNIT_GAIN, 0
         for audio in frames:
             stop = start + audio.size
-            rows = audio.reshape(-1, min(audio.size, FRAME_SAMPLES))
-            loudest = max(rows.dot(rows.T).diagonal().tolist())
-            if ceiling is None and loudest > idle_below:
-                ceiling = limiter_ceiling(NUMPY, history)
-                idle_below = min(ceiling.item(), FULL_SCALE**2)
-            if loudest > idle_below or gain.item() < 1:
-                audio, gain = limited(NUMPY, audio, ceiling, gain)
+            rows = audio if audio.size <= FRAME_SAMPLES else audio.reshape(-1, FRAME_SAMPLES)
+            for index, energy in enumerate(rows.dot(rows.T).diagonal().tolist()):
+                if ceiling is None and energy > idle_below:
+                    ceiling = limiter_ceiling(NUMPY, history)[0, 0]
+                    idle_below = min(float(ceiling), FULL_SCALE**2)
+                if energy > idle_below or gain < 1:
+                    frame, gain = limited(NUMPY, rows[index : index + 1], ceiling, gain)
+                    rows[index] = saturated(NUMPY, frame) if energy > FULL_SCALE**2 else frame
             yield audio * settings.fade[start:stop] if stop > settings.fade_start_samples else audio
             if stop >= settings.fade_end_samples:
                 return

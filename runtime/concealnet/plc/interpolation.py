@@ -51,7 +51,7 @@ def _at_stream_rate(low: Floats, sides: Sides, histories: tuple[Floats, Floats],
         high_band(NUMPY, history, sides.levelled[:, side] * sides.gain, rate)
         for side, history in enumerate(histories if rate > MODEL_RATE else ())
     ]
-    gains = [np.ones((1, 1), np.float32)] * len(bands)
+    gains = [np.float32(1)] * len(bands)
     for index, block in enumerate(gap):
         padded = low[:, index * up.block_in :][:, : up.block_in + 2 * up.margin]
         block[:] = block_at_stream_rate(NUMPY, padded, rate)

@@ -20,7 +20,7 @@ _DIRECTION_FLAGS = {False: np.zeros((1, 1), np.float32), True: np.ones((1, 1), n
 
 
 def level_of(samples: Floats) -> float:
-    return float(rms_level(NUMPY, samples)[0])
+    return float(rms_level(NUMPY, samples))
 
 
 def frames_after(engine: Engine, history: Floats, level_update: float, backward: bool = False) -> Frames:

@@ -153,6 +153,7 @@ _TRACED: dict[str, Callable[..., Array]] = {
     **{op: _elementwise(op) for op in ("tanh", "sigmoid", "exp", "log", "sqrt", "sin", "floor")},
     **{op: _elementwise(op) for op in ("minimum", "maximum", "where")},
     **{op: _along_rows(op, keeps_length=op == "cumsum") for op in ("sum", "max", "argmax", "cumsum")},
+    "energy": lambda x: TRACING.sum(x * x),
     "relu": lambda x: TRACING.maximum(x, 0),
     "by_mask": lambda mask, ones, zeros: TRACING.where(mask > 0.5, ones, zeros),
     "concat": _concat,

@@ -12,12 +12,12 @@ from ..settings import SILENT_LEVEL
 
 FULL_SCALE = INT16_SCALE - 1
 _LIMITER_ATTACK_SAMPLES = 16
-_LIMITER_RAMP = np.minimum(np.arange(1, FRAME_SAMPLES + 1, dtype=np.float32) / _LIMITER_ATTACK_SAMPLES, 1)
+_LIMITER_RAMP = np.minimum(np.arange(1, FRAME_SAMPLES + 1, dtype=np.float32) / _LIMITER_ATTACK_SAMPLES, 1)[None]
 
 
 def rms_level(ops: Ops, audio: Array) -> Array:
-    """[batch, 1], never zero."""
-    return ops.sqrt(ops.sum(audio * audio) * (1 / audio.shape[-1])) + SILENT_LEVEL
+    """One for each row, and never zero."""
+    return ops.sqrt(ops.energy(audio) * (1 / audio.shape[-1])) + SILENT_LEVEL
 
 
 def levelled(ops: Ops, audio: Array) -> tuple[Array, Array]:
@@ -70,14 +70,7 @@ def limiter_ceiling(ops: Ops, history: Array) -> Array:
     return ops.maximum(loudest, running[:, -1:] * (FRAME_SAMPLES / history.shape[-1])) + SILENT_LEVEL**2
 
 
-def limited(ops: Ops, audio: Array, ceiling: Array, last_gain: Array) -> tuple[Array, Array]:
-    """Holds each frame's energy below `ceiling`. Returns the audio, and its last frame's gain.
-
-    `audio` is whole frames, or part of one.
-    """
-    batch, length = audio.shape[0], min(audio.shape[1], FRAME_SAMPLES)
-    frames = ops.reshape(audio, (batch, -1, length))
-    gains = ops.sqrt(ceiling / ops.maximum(ops.reshape(ops.sum(frames * frames), (batch, -1)), ceiling))
-    both = ops.reshape(ops.concat([last_gain, gains]), (batch, -1, 1))
-    frames = frames * (both[:, :-1] + (both[:, 1:] - both[:, :-1]) * _LIMITER_RAMP[:length])
-    return saturated(ops, ops.reshape(frames, (batch, -1))), gains[:, -1:]
+def limited(ops: Ops, frame: Array, ceiling: Array, last_gain: Array) -> tuple[Array, Array]:
+    """Holds the energy of a frame, or of part of one, below `ceiling`. Also returns the gain that it ends on."""
+    gain = ops.sqrt(ceiling / ops.maximum(ops.energy(frame), ceiling))
+    return frame * (last_gain + (gain - last_gain) * _LIMITER_RAMP[:, : frame.shape[-1]]), gain

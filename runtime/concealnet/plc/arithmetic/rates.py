@@ -104,4 +104,4 @@ def _noise_tables(sample_rate: int) -> _NoiseTables:
 
 @cache
 def _line(length: int) -> Floats:
-    return np.linspace(0, 1, length, dtype=np.float32)
+    return np.linspace(0, 1, length, dtype=np.float32)[None]
