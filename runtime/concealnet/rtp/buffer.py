@@ -4,7 +4,7 @@ import math
 from collections import deque
 from collections.abc import Iterator
 
-from .timeline import EPSILON_SECONDS, HISTORY_PACKETS, ROUNDING_SHARE, Hole, Placed, split_hole
+from .timeline import EPSILON_SECONDS, HISTORY_PACKETS, Hole, Placed, follows, split_hole
 
 
 class PacketBuffer:
@@ -59,10 +59,3 @@ class PacketBuffer:
                 return
             yield placed.packet.payload
             previous = placed
-
-
-def follows(previous: Placed, current: Placed) -> bool:
-    """Whether one decoder plays the two with nothing in between."""
-    rounding = ROUNDING_SHARE * previous.duration if current.number == previous.number + 1 else EPSILON_SECONDS
-    is_same_source = current.codec is previous.codec and current.sender == previous.sender
-    return is_same_source and current.position - previous.position - previous.duration <= rounding

@@ -6,13 +6,13 @@ from collections import deque
 import numpy as np
 
 from ..plc.concealer import Concealer
-from .buffer import PacketBuffer, follows
+from .buffer import PacketBuffer
 from .codecs import Piece
 from .decoder import FADED_SECONDS, StreamDecoder
 from .delay import DelayEstimate
 from .packet import COMFORT_NOISE
 from .stretch import WINDOW_SECONDS, TimeStretcher
-from .timeline import EPSILON_SECONDS, Hole, Placed
+from .timeline import EPSILON_SECONDS, Hole, Placed, follows
 
 _WHOLE_GAP_SECONDS = 0.2  # the most that is concealed in one piece, with the packet after it
 _BREAK_SECONDS = 0.1  # after so long without audio, the delay can be set afresh at no cost

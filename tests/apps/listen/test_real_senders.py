@@ -19,7 +19,7 @@ pytestmark = pytest.mark.slow
 RATE = 16000
 # aiortc sends only inside DTLS, so its RTP sender gets a plain UDP socket as its transport.
 AIORTC = """
-import asyncio, socket, sys
+import asyncio, logging, socket, sys
 from aiortc import RTCRtpCodecParameters, RTCRtpSender
 from aiortc.contrib.media import MediaPlayer
 from aiortc.rtcrtpparameters import RTCRtpSendParameters
@@ -27,6 +27,7 @@ from aiortc.rtp import HeaderExtensionsMap
 
 class PlainTransport:
     state, _rtp_header_extensions_map, udp = "connected", HeaderExtensionsMap(), socket.socket(type=socket.SOCK_DGRAM)
+    _max_rtp_length = 1200
     def _register_rtp_sender(self, *_): pass
     _unregister_rtp_sender = _register_rtp_sender
     async def _send_rtp(self, data): self.udp.sendto(data, ("127.0.0.1", int(sys.argv[2])))
@@ -40,6 +41,7 @@ async def main():
     await ended.wait()
     await sender.stop()
 
+logging.basicConfig()
 asyncio.run(main())
 """
 

@@ -68,6 +68,14 @@ def test_a_stall_is_not_a_hold(stall, drain):
     assert recorded(stalled)[0] == sender.truth
 
 
+@pytest.mark.parametrize("pace", [0, 0.1, 0.3, 0.5])
+def test_a_fast_sender_keeps_its_pauses(pace):
+    sender = OddSender().talk(30)
+    for _ in range(4):
+        sender.pause(90).talk(15)
+    assert recorded([(at * pace, data) for at, data in sender.packets])[0] == sender.truth
+
+
 def test_the_wait_after_an_opening_burst_is_not_a_hold():
     sender = OddSender().talk(150)
     assert recorded([(at * (at >= 0.5), data) for at, data in sender.packets])[0] == sender.truth

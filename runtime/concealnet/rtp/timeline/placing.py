@@ -1,0 +1,200 @@
+"""Weighs each packet's sequence number, timestamp and arrival against each other."""
+
+import math
+
+from ..codecs import Codec
+from ..packet import Packet, sequence_step, timestamp_step
+from .clock import ArrivalClock, had_time_for
+from .history import HISTORY_PACKETS, History
+from .placed import EPSILON_SECONDS, MAX_JITTER_SECONDS, NEARBY_PACKETS, ROUNDING_SHARE, USUAL_PACKET_SECONDS, Placed
+from .probation import Held, Probation
+
+MAX_MISORDER = 100  # RFC 3550, A.1
+_MAX_PACKETS_A_SECOND = 200
+_MAX_PACKET_SECONDS = 0.2
+_MAX_SHORT_PACKETS = 2  # in a row: ffmpeg and GStreamer send the rest of each buffer as a packet of its own
+_LOSS_SLACK_SECONDS, _PAUSE_SLACK_SECONDS = 0.05, 0.005  # loss has the sequence numbers on its side
+# Timestamps that count bytes state short pauses between all packets, and twice the time that has passed or more.
+_MIN_UNCHECKED_PAUSE_SECONDS, _MAX_UNCHECKED_EXCESS = 0.15, 1.3
+
+
+class Timeline:
+    """Takes packets in the order of arrival. Each is placed, or else counted in `duplicates` or `strays`."""
+
+    def __init__(self) -> None:
+        self.received = 0
+        self._newest: Placed | None = None
+        self._audio: Placed | None = None  # the newest with a codec
+        self._clock: ArrivalClock | None = None
+        self._history, self._probation = History(), Probation()
+        self._lowest = self._sender = 0
+        self._last_signal = -math.inf
+        self._is_duration_guessed = False
+        self._timestamps_work = False  # they advanced by the audio's length, when that was last seen
+
+    @property
+    def duplicates(self) -> int:
+        return self._probation.duplicates
+
+    @property
+    def strays(self) -> int:
+        return self._probation.strays
+
+    @property
+    def lost(self) -> int:
+        """Expected less received. As in RFC 3550, late packets are received, and duplicates can make this negative."""
+        expected = self._newest.number - self._lowest + 1 if self._newest else 0
+        return expected - (self.received - self.strays)
+
+    def add(self, packet: Packet, codec: Codec | None) -> list[Placed]:
+        """What can now be played: nothing for a duplicate or a stray, and several packets at a restart."""
+        self.received += 1
+        return self._admit(packet, codec)
+
+    def add_from_new_sender(self, packet: Packet, codec: Codec | None) -> list[Placed]:
+        """Its audio goes straight after the last sender's."""
+        self.received += 1
+        self._sender += 1
+        self._probation.held.clear()
+        self._clock, self._timestamps_work = None, False
+        return [self._append(packet, codec, self._duration(packet, codec), 1, 0.0, starts_run=True)]
+
+    def _admit(self, packet: Packet, codec: Codec | None) -> list[Placed]:
+        if placed := self._place(packet, codec):
+            return [placed, *self._probation.retry(packet, self._place)] if self._probation.held else [placed]
+        run = self._probation.add(Held(packet, codec, self._is_duplicate(packet)))
+        return self._restart(*run) if run else []
+
+    def _restart(self, first: Held, *rest: Held) -> list[Placed]:
+        pause = self._pause_before(first.packet) if first.codec and self._timestamps_work else 0.0
+        placed = self._append(first.packet, first.codec, self._duration(first.packet, first.codec), 1, pause, True)
+        return [placed, *(later for each in rest for later in self._admit(each.packet, each.codec))]
+
+    def _place(self, packet: Packet, codec: Codec | None) -> Placed | None:
+        newest = self._newest
+        if newest is None:
+            return self._append(packet, codec, self._duration(packet, codec), 1, 0.0)
+        step = sequence_step(newest.packet, packet)
+        if step <= 0:
+            if self._is_duplicate(packet):
+                return None
+            number = newest.number + step
+            if number not in self._history and (placed := self._put_back(packet, codec, number, newest)):
+                return placed
+        return self._advance(packet, codec, step, newest)
+
+    def _is_duplicate(self, packet: Packet) -> bool:
+        newest = self._newest
+        return newest is not None and self._history.repeats(
+            newest.number + sequence_step(newest.packet, packet), packet
+        )
+
+    def _advance(self, packet: Packet, codec: Codec | None, step: int, newest: Placed) -> Placed | None:
+        """Places a packet after the newest, unless its witnesses disagree."""
+        audio, clock = self._audio, self._clock
+        if codec is None or audio is None or clock is None:
+            elapsed = max(packet.arrival_seconds - newest.packet.arrival_seconds, 0)
+            fits = 0 < step <= MAX_MISORDER + elapsed * _MAX_PACKETS_A_SECOND
+            return self._append(packet, codec, self._duration(packet, codec), step, 0.0) if fits else None
+
+        elapsed = _seconds_between(audio, packet)
+        if self._is_duration_guessed and step == 1 and 0 < elapsed <= _MAX_PACKET_SECONDS:
+            audio = self._audio = audio._replace(duration=elapsed)
+        duration, stated = self._duration(packet, codec), elapsed - audio.duration
+        if abs(stated) <= ROUNDING_SHARE * audio.duration:
+            if step == 1:
+                self._timestamps_work = True
+                return self._append(packet, codec, duration, 1, 0.0)
+            may_lack_short_packet = 0 < step - 1 <= _MAX_SHORT_PACKETS and stated > EPSILON_SECONDS
+            if self._timestamps_work and not may_lack_short_packet:
+                # No audio is missing: DTMF beside it was lost, or the numbering jumped.
+                beside_signals = step > 0 and newest.number + step - self._last_signal <= NEARBY_PACKETS
+                return self._append(packet, codec, duration, step if beside_signals else 1, 0.0, not beside_signals)
+        if step <= 0:
+            return None
+        if step == 1:
+            pause = self._pause_before(packet)
+            self._timestamps_work &= bool(pause)
+            return self._append(packet, codec, duration, 1, pause)
+        lateness = clock.lateness(packet.arrival_seconds, audio.end)
+        hole = self._loss(step - 1, min(duration, audio.duration), stated, lateness)
+        return None if hole is None else self._append(packet, codec, duration, step, hole)
+
+    def _pause_before(self, packet: Packet) -> float:
+        """The pause that the timestamps state, if there was time for it, or else none."""
+        audio, arrival = self._audio, packet.arrival_seconds
+        if audio is None or self._clock is None:
+            return 0.0
+        stated, lateness = _seconds_between(audio, packet) - audio.duration, self._clock.lateness(arrival, audio.end)
+        waited = arrival - audio.packet.arrival_seconds if lateness < math.inf else lateness
+        if not self._timestamps_work and not _MIN_UNCHECKED_PAUSE_SECONDS <= stated <= waited * _MAX_UNCHECKED_EXCESS:
+            return 0.0
+        is_pause = stated > ROUNDING_SHARE * audio.duration and had_time_for(stated, lateness + _PAUSE_SLACK_SECONDS)
+        return stated if is_pause else 0.0
+
+    def _loss(self, missing: int, duration: float, stated: float, lateness: float) -> float | None:
+        """The length of the hole where `missing` numbers are skipped. None if they cannot have been lost."""
+        counted = missing * duration
+        if not self._timestamps_work:
+            return counted if had_time_for(counted, lateness + _LOSS_SLACK_SECONDS) else None
+        least = max(counted / 2 - duration, 0)  # The lost packets may have been shorter than these.
+        if stated > least and had_time_for(stated, lateness + _LOSS_SLACK_SECONDS):
+            return stated
+        timestamp_jumped_in_gap = missing <= NEARBY_PACKETS and counted / 2 <= lateness <= MAX_JITTER_SECONDS
+        return counted if timestamp_jumped_in_gap else None
+
+    def _put_back(self, packet: Packet, codec: Codec | None, number: int, newest: Placed) -> Placed | None:
+        """Gives a reordered packet the place that was left for it, if it belongs there."""
+        if self._probation.is_continued_by(packet) or number <= newest.number - HISTORY_PACKETS:
+            return None
+        audio, clock, duration = self._audio, self._clock, self._duration(packet, codec)
+        position: float | None = newest.position
+        if codec and audio and number > audio.number:  # Only DTMF or comfort noise has overtaken it.
+            position = audio.end + self._pause_before(packet)
+        elif codec:
+            clock_rate = codec.ticks_a_second if self._timestamps_work else None
+            position = self._history.position_for(packet, number, duration, clock_rate, newest.number)
+        if position is None:
+            return None
+        lateness = clock.lateness(packet.arrival_seconds, position) if codec and clock else 0
+        if number < self._lowest and 2 * MAX_JITTER_SECONDS < lateness < math.inf:  # The call began long ago.
+            return None
+        self._lowest = min(self._lowest, number)
+        return self._remember(Placed(number, position, duration, packet, codec, self._sender))
+
+    def _duration(self, packet: Packet, codec: Codec | None) -> float:
+        """A decoder that cannot tell a payload's length is taken to repeat the last one."""
+        if codec is None:
+            return 0.0
+        samples = codec.samples_in(packet.payload)
+        self._is_duration_guessed = not samples
+        if samples:
+            return samples / codec.sample_rate
+        return self._audio.duration if self._audio else USUAL_PACKET_SECONDS
+
+    def _append(
+        self, packet: Packet, codec: Codec | None, duration: float, step: int, hole: float, starts_run: bool = False
+    ) -> Placed:
+        number = self._newest.number + step if self._newest else 0
+        audio = self._audio
+        position = audio.position + audio.duration + hole if audio else 0.0
+        self._newest = Placed(number, position, duration, packet, codec, self._sender, starts_run)
+        return self._remember(self._newest)
+
+    def _remember(self, placed: Placed) -> Placed:
+        number, position, duration, packet, codec, _, _ = placed
+        self._history.add(placed)
+        if codec is None:
+            self._last_signal = max(self._last_signal, number)
+            return placed
+        if self._audio is None or number > self._audio.number:
+            self._audio = placed
+        if self._clock is None:
+            self._clock = ArrivalClock(placed)
+        self._clock.update(packet.arrival_seconds, position, duration)
+        return placed
+
+
+def _seconds_between(earlier: Placed, later: Packet) -> float:
+    assert earlier.codec
+    return timestamp_step(earlier.packet, later) / earlier.codec.ticks_a_second
