@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from concealnet import Concealer
+from concealnet.dsp.agreement import agreement_db
 from concealnet.dsp.pcm import MODEL_RATE, Floats
 from concealnet.errors import InputError
 from concealnet.loading import load_as
@@ -20,9 +21,9 @@ from concealnet_data.tables.traces import PACKET_MS
 from concealnet_export.c.library import library_files
 from concealnet_export.c.native import compile_shared, host_compiler
 
-from ..harness.call import Call, UnavailableError, as_pcm
+from ..harness.call import Call, Playout, UnavailableError, as_pcm
 from ..harness.losses import Condition
-from ..harness.playback import stream_steps
+from ..harness.playback import stream_steps, streamed
 from ..harness.timing import Step, Timer, cpu_times_us
 from ..peers.opus import Opus
 
@@ -35,7 +36,8 @@ _ROUNDS = 5
 @dataclass(frozen=True)
 class System:
     sample_rate: int
-    play: Callable[[Call, Timer], Floats]  # returns each packet's time
+    play: Callable[[Call, Timer], Playout]
+    two_sided: bool = False
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,7 @@ class Report:
     stream_bytes: dict[int, int]  # by sample rate
     chains: list[str]
     costs: dict[str, Cost]
+    agreement_db: dict[str, float]  # with numpy on concealed samples, on the worst chain
     notes: list[str]
 
 
@@ -64,7 +67,7 @@ def measure_c(model: str, libopus: Path | None, seconds: float, paced: bool) -> 
     in_python, systems, notes = load_as(Concealer, model), dict[str, System](), []
     try:
         opus = Opus(libopus, deep=True)
-        systems[PEER] = System(MODEL_RATE, lambda call, timer: np.asarray(opus(call, timer).cpu_us))
+        systems[PEER] = System(MODEL_RATE, opus)
     except UnavailableError as error:
         notes.append(f"No ratios: {error}")
 
@@ -76,13 +79,19 @@ def measure_c(model: str, libopus: Path | None, seconds: float, paced: bool) -> 
         if vectors == "avx512":
             narrower = _compiled(files, Path(folder, "avx2.so"), "-DCONCEALNET_MAX_LANES=8")
             systems["C, AVX2 alone"] = System(MODEL_RATE, partial(_in_c, narrower, False))
-    systems["C, both sides"] = System(MODEL_RATE, partial(_in_c, library, True))
+    systems["C, both sides"] = System(MODEL_RATE, partial(_in_c, library, True), two_sided=True)
     systems[f"Python, {in_python.backend}"] = System(MODEL_RATE, partial(_in_python, in_python))
 
     calls = {rate: _calls(rate, seconds) for rate in RATES}
     costs = _costs(systems, calls, paced)
+    exact = load_as(Concealer, model, "numpy")
+    agreement = {
+        name: min(_agreement_db(system, exact, call) for call in calls[system.sample_rate])
+        for name, system in systems.items()
+        if name != PEER
+    }
     stream_bytes = {rate: library.concealnet_size(rate) for rate in sorted(RATES)}
-    return Report(vectors, library_bytes, stream_bytes, list(map(str, STANDARD_CHAINS)), costs, notes)
+    return Report(vectors, library_bytes, stream_bytes, list(map(str, STANDARD_CHAINS)), costs, agreement, notes)
 
 
 def _compiled(files: dict[str, str], path: Path, *flags: str) -> ctypes.CDLL:
@@ -106,7 +115,7 @@ def _costs(systems: dict[str, System], calls: dict[int, list[Call]], paced: bool
     """Hot, each packet counts with its median over the rounds, which leaves out interrupts."""
 
     def lost_times(system: System, timer: Timer) -> list[Floats]:
-        return [system.play(call, timer)[call.lost] for call in calls[system.sample_rate]]
+        return [np.asarray(system.play(call, timer).cpu_us)[call.lost] for call in calls[system.sample_rate]]
 
     rounds = [{name: lost_times(system, cpu_times_us) for name, system in systems.items()} for _ in range(_ROUNDS)]
     costs = {}
@@ -114,6 +123,11 @@ def _costs(systems: dict[str, System], calls: dict[int, list[Call]], paced: bool
         hot = [np.median(chain, 0) for chain in zip(*(times[name] for times in rounds), strict=True)]
         costs[name] = Cost(*_summary(hot), *(_summary(lost_times(system, _paced)) if paced else (None, None)))
     return costs
+
+
+def _agreement_db(system: System, exact: Concealer, call: Call) -> float:
+    expected, found = streamed(exact, call, next_packet=system.two_sided), system.play(call, cpu_times_us)
+    return agreement_db([expected.audio[call.lost_samples]], [found.audio[call.lost_samples]])
 
 
 def _summary(chains: Sequence[Floats]) -> tuple[list[float], float]:
@@ -129,7 +143,7 @@ def _paced(steps: Sequence[Step]) -> Floats:
     return cpu_times_us([each for step in steps for each in (sleep, wake, step)])[2::3]
 
 
-def _in_c(library: ctypes.CDLL, two_sided: bool, call: Call, timer: Timer) -> Floats:
+def _in_c(library: ctypes.CDLL, two_sided: bool, call: Call, timer: Timer) -> Playout:
     stream, audio = ctypes.c_void_p(library.concealnet_create(call.sample_rate)), call.audio.copy()
     packets = [(ctypes.c_void_p(audio[start:].ctypes.data), stop - start) for start, stop, _ in call.packets]
     arrived = [packet if two_sided and not lost else (None, 0) for packet, lost in zip(packets, call.lost, strict=True)]
@@ -141,8 +155,9 @@ def _in_c(library: ctypes.CDLL, two_sided: bool, call: Call, timer: Timer) -> Fl
     ]
     times = timer(steps)
     library.concealnet_destroy(stream)
-    return times
+    return Playout(audio, times)
 
 
-def _in_python(model: Concealer, call: Call, timer: Timer) -> Floats:
-    return timer(stream_steps(model.stream(call.sample_rate), call, np.empty_like(call.audio)))
+def _in_python(model: Concealer, call: Call, timer: Timer) -> Playout:
+    out = np.empty_like(call.audio)
+    return Playout(out, timer(stream_steps(model.stream(call.sample_rate), call, out)))

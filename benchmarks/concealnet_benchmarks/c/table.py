@@ -8,10 +8,12 @@ from .measure import PEER, Report
 
 def format_report(report: Report) -> str:
     peer = report.costs.get(PEER)
-    rows = [["", *(text for kind in ("hot", "paced") for text in (f"{kind}, us", "times cheaper", "worst, us"))]]
+    timings = [text for kind in ("hot", "paced") for text in (f"{kind}, us", "times cheaper", "worst, us")]
+    rows = [["", *timings, "dB from numpy"]]
     for name, cost in report.costs.items():
         hot = _cells(cost.hot_us, peer.hot_us if peer else None, cost.hot_worst_us)
-        rows.append([name, *hot, *_cells(cost.paced_us, peer.paced_us if peer else None, cost.paced_worst_us)])
+        paced = _cells(cost.paced_us, peer.paced_us if peer else None, cost.paced_worst_us)
+        rows.append([name, *hot, *paced, figure(report.agreement_db.get(name))])
     memory = ", ".join(f"{size / 1000:.0f} kB at {rate} Hz" for rate, size in report.stream_bytes.items())
     return "\n".join(
         [

@@ -11,14 +11,12 @@ from concealnet.dsp.resampling import resampler
 from concealnet.nn.backends import numpy_engine
 from concealnet.nn.cell import FRAME_SAMPLES
 from concealnet.nn.ops import Array
-from concealnet.plc.arithmetic import interpolation, joins, levels, rates
-from concealnet.plc.cells.interpolator.edges import edge_errors, joined
-from concealnet.plc.cells.interpolator.stft import HOP
-from concealnet.plc.cells.interpolator.synthesis import BLOCK_SAMPLES, MAX_BLOCKS, SEGMENT_SAMPLES
-from concealnet.plc.settings import HISTORY_SAMPLES, StreamSettings, at_rate
+from concealnet.plc.arithmetic import joins, levels, rates
+from concealnet.plc.settings import HISTORY_SAMPLES, StreamSettings
 from concealnet.plc.synthesizer import Synthesizer
 
 from .compiler.tracing import TRACING
+from .interpolation import add_gap_at_model_rate, add_gap_at_rate
 from .program import Program, packed, unpacked
 
 ops = TRACING
@@ -34,10 +32,9 @@ def add_concealer(program: Program, sample_rates: Iterable[int]) -> None:
 
     def limit_and_fade(frame: Array, position: Array, ceiling: Array, gain: Array) -> tuple[Array, Array]:
         frame, gain = levels.limited(ops, frame, ceiling, gain)
-        fade = settings.fade[None, : settings.fade_end_samples + 2 * FRAME_SAMPLES]
-        return levels.saturated(ops, frame) * ops.take(
-            fade, position + np.arange(FRAME_SAMPLES, dtype=np.float32)
-        ), gain
+        places = position + np.arange(FRAME_SAMPLES, dtype=np.float32)
+        fade = ops.take(settings.fade[None, : settings.fade_end_samples + 2 * FRAME_SAMPLES], places)
+        return levels.saturated(ops, frame) * fade, gain
 
     def peak_ceiling(real: Array) -> list[Array]:
         if settings.max_overshoot:
@@ -60,7 +57,7 @@ def add_concealer(program: Program, sample_rates: Iterable[int]) -> None:
         "NOISE_BLOCKS": rates.NOISE_BLOCKS,
     }
     if "gap_plan" in entries:
-        _gap_at_model_rate(program)
+        add_gap_at_model_rate(program)
     engine = numpy_engine(folder.cell, {})
     for rate in sample_rates:
         synthesizer = Synthesizer(engine, settings, rate)
@@ -70,7 +67,7 @@ def add_concealer(program: Program, sample_rates: Iterable[int]) -> None:
         if rate != MODEL_RATE:
             _resampling(program, rate, synthesizer.history_samples)
         if schedule := synthesizer.whole_gap_schedule:
-            _gap_at_rate(program, rate, synthesizer.history_samples)
+            add_gap_at_rate(program, rate, synthesizer.history_samples)
         else:
             schedule = synthesizer.schedule
             _merge(program, rate, synthesizer)
@@ -150,49 +147,3 @@ def _merge(program: Program, rate: int, synthesizer: Synthesizer) -> None:
     beyond = samples - window
     program.rates[-1]["beyond"] = beyond
     program.rate_routine("merge", merge, playing=window, beyond=beyond, backward=window, future=beyond, lengths=3)
-
-
-def _gap_at_model_rate(program: Program) -> None:
-    """The plan is all that `gap_plan` returns. The synthesis always has room for the longest gap."""
-    shapes = program.outputs_of("gap_plan")
-    sides_shape, longest = (1, 2, HISTORY_SAMPLES), MAX_BLOCKS * BLOCK_SAMPLES + HOP
-
-    def plan(sides: Array, lengths: Array) -> list[Array]:
-        return [packed(program.graph("gap_plan")(ops.reshape(sides, sides_shape), lengths))]
-
-    def frames(place: Array, plan: Array, segment: Array) -> list[Array]:
-        return [segment + program.graph("gap_frames")(place, *unpacked(plan, shapes)[:-1])[0]]
-
-    def join(synthesis: Array, sides: Array, gain: Array, length: Array, plan: Array) -> list[Array]:
-        sides = ops.reshape(sides, sides_shape)
-        errors = edge_errors(ops, synthesis, sides, length)
-        (corrections,) = program.graph("gap_join")(errors, unpacked(plan, shapes)[-1])
-        return [interpolation.spliced(ops, joined(ops, synthesis, corrections, length), sides, length) * gain]
-
-    (floats,) = program.routine("gap_plan", plan, sides=prod(sides_shape), lengths=3)
-    program.routine("gap_frames", frames, place=2, plan=floats, segment=SEGMENT_SAMPLES)
-    program.routine("gap_join", join, synthesis=longest, sides=prod(sides_shape), gain=1, length=1, plan=floats)
-    program.sizes |= {"PLAN_FLOATS": floats, "HOP": HOP, "BLOCK_SAMPLES": BLOCK_SAMPLES, "SYNTHESIS_SAMPLES": longest}
-    program.sizes["GAP_SCRATCH"] = max(
-        program.module.scratch_floats[f"routine_gap_{x}"] for x in ("plan", "frames", "join")
-    )
-
-
-def _gap_at_rate(program: Program, rate: int, history: int) -> None:
-    up, margin = resampler(MODEL_RATE, rate), history - at_rate(HISTORY_SAMPLES, rate)
-
-    def sides(past: Array, future: Array) -> list[Array]:
-        both = interpolation.sides_at_model_rate(ops, past, future, rate)
-        return [both.levelled, both.gain, *[both.margins] * bool(margin)]
-
-    program.rate_routine("gap_sides", sides, past=history, future=history)
-    if margin:
-        program.rate_routine("gap_ease", lambda *both: [interpolation.eased_in(*both)], edge=margin, predicted=margin)
-    if rate > MODEL_RATE:
-
-        def fade_noise(noise: Array, place: Array, side: Array) -> list[Array]:
-            return [noise * interpolation.noise_share(ops, up.block_out, place[:, :1], place[:, 1:], side)]
-
-        program.rate_routine("gap_fade_noise", fade_noise, noise=up.block_out, place=2, side=1)
-    of_the_rate = program.scratch_floats(lambda name: name == "clip" or name not in program.routines)
-    program.rates[-1] |= {"edge": margin, "gap_scratch": of_the_rate}

@@ -9,8 +9,8 @@ from concealnet_cli.main import main
 
 def test_ratios_are_taken_chain_by_chain():
     costs = {PEER: Cost([600, 300], 900, [800, 400], 2000), "C": Cost([20, 15], 30, [80, 50], 100)}
-    row = format_report(Report("avx2", 1_400_000, {16000: 119_000}, ["a", "b"], costs, [])).splitlines()[4]
-    assert " ".join(row.split()) == "C 20 / 15 30.0 / 20.0 30.0 80 / 50 10.0 / 8.0 100"
+    row = format_report(Report("avx2", 1_400_000, {16000: 119_000}, ["a", "b"], costs, {"C": 31.2}, [])).splitlines()[4]
+    assert " ".join(row.split()) == "C 20 / 15 30.0 / 20.0 30.0 80 / 50 10.0 / 8.0 100 31"
 
 
 def test_a_length_out_of_range_is_refused(capsys):
@@ -24,4 +24,5 @@ def test_the_default_model_keeps_to_its_size_and_memory(capsys):
     report = json.loads(capsys.readouterr().out)
     assert report["library_bytes"] < 1_500_000
     assert max(report["stream_bytes"].values()) < 160_000
+    assert min(report["agreement_db"].values()) > 20
     assert all(len(cost["hot_us"]) == 3 for cost in report["costs"].values())

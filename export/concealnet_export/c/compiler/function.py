@@ -110,7 +110,7 @@ class Function:
         used = frozenset[Buffer]().union(*(statement.buffers for statement in self._statements))
         lines = [f"float *{buffer.name} = tensors[{i}];" for i, buffer in enumerate(parameters) if buffer in used]
         lines += [f"float *{buffer.name} = scratch + {offset};" for buffer, offset in offsets.items()]
-        lines.append("(void)k, (void)scratch;")
+        lines.append("(void)k, (void)scratch, (void)tensors;")
         body = "".join(f"    {line}\n" for line in (*lines, *(statement.text for statement in self._statements)))
         return f"static void {name}(const Kernels *k, float *scratch, float *const *tensors) {{\n{body}}}\n", floats
 

@@ -106,7 +106,7 @@ static void close_gap(ConcealNet *s, int n) {
     s->predictor = *s->forward.predictor; /* Having made that sample, it stands at the frame in which the gap ends. */
     s->predictor.filled = s->frame_offset;
 #endif
-    concealnet_extrapolation_read(&s->forward, &s->engine, s->tail + 1, n - 1);
+    concealnet_extrapolation_read(&s->forward, &s->engine, s->tail + 1, most(n - 1, 0));
     s->tail_left = s->engine.rate->overlap;
     s->gap_samples = 0;
 }
@@ -225,7 +225,7 @@ static void allocate(ConcealNet *s, const Rate *rate, Arena *arena) {
 #endif
     s->past = arena_floats(arena, rate->history);
     s->work = arena_floats(arena, rate->history);
-    s->tail = arena_floats(arena, most(rate->beyond, rate->overlap));
+    s->tail = arena_floats(arena, most(rate->beyond, rate->overlap + 1));
     concealnet_extrapolation_allocate(&s->forward, rate, arena);
     concealnet_extrapolation_allocate(&s->other, rate, arena);
     s->engine.scratch = arena_floats(arena, rate->scratch);
