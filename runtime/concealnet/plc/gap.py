@@ -64,8 +64,10 @@ class Gap:
         from_past = np.concatenate([self.past, ahead])[-synthesizer.merge_samples :]
         if self._revised is None:
             self._revised = from_past[:window].copy()
-        rest = synthesizer.both_sides(self._revised, from_past, future, length, remaining)
-        self._revised[-remaining:] = synthesizer.without_overshoot(rest, self.past, future)
+        # The little that look-ahead knows of a large offset would look like a pulse, and give a tick.
+        offset = _dominant_offset(self.past) if self.next_packet is None else 0.0
+        rest = synthesizer.both_sides(self._revised - offset, from_past - offset, future - offset, length, remaining)
+        self._revised[-remaining:] = synthesizer.without_overshoot(rest + offset, self.past, future)
 
     def read(self, start: int, stop: int) -> Floats:
         if self._revised is None:
@@ -79,3 +81,9 @@ class Gap:
             return None
         length = self.end - self.start
         return self.forward.read(length, length + len(self._synthesizer.cross_fade))
+
+
+def _dominant_offset(audio: Floats) -> float:
+    """The mean, if it holds most of the energy, and otherwise 0."""
+    mean = float(audio.sum()) / len(audio)
+    return mean if 2 * mean**2 * len(audio) > float(audio.dot(audio)) else 0.0

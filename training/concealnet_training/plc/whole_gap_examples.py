@@ -19,6 +19,7 @@ _PACKET_SAMPLES = 320
 _CONCEALED_BEFORE = [160, 320, 320, 320, 480, 640, 640, 960, 1280]
 _KNOWN_AFTER = [160, 320, 320, 320, 320, 320, 480, 640, 640, 640]
 _OPUS_SENDERS = [(libopus.MODE_SILK, 20000), (libopus.MODE_SILK, 32000), (libopus.MODE_CELT, 40000)]
+_STEADY_SHARE = 0.025
 _PEAK = 0.25  # of what a codec is given
 
 
@@ -41,6 +42,8 @@ def draw_example(cut: Audio, gap: int, coded_share: float, rng: np.random.Genera
     """`cut` starts LEAD_IN before the gap. A codec may shorten the gap to whole packets."""
     known_after = int(rng.choice(_KNOWN_AFTER) if rng.random() < 0.9 else rng.integers(64, HISTORY_SAMPLES))
     start, concealed_before, draw = LEAD_IN - HISTORY_SAMPLES, 0, rng.random()
+    if rng.random() < _STEADY_SHARE:
+        cut = _steady_sound(len(cut), rng)
     sent, heard = cut, cut.copy()
     if draw < coded_share and gap >= 2 * _PACKET_SAMPLES:
         sent, heard, gap = _through_codec(cut, gap, rng)
@@ -55,6 +58,19 @@ def draw_example(cut: Audio, gap: int, coded_share: float, rng: np.random.Genera
     elif draw > 0.78:  # A call's start, or the end of a mute.
         heard[: LEAD_IN - rng.choice([0, 160, 320])] = 0
     return Example(sent[start:], heard[start:], gap, known_after, concealed_before)
+
+
+def _steady_sound(samples: int, rng: np.random.Generator) -> Audio:
+    """Hiss, a whistle or a constant offset. Predictors that only know speech would click on them."""
+    kind = rng.random()
+    if kind < 0.6:
+        noise = rng.standard_normal(samples + 1)
+        sound = noise[1:] + noise[:-1] * rng.uniform(-0.6, 0.6)
+    elif kind < 0.85:
+        sound = np.sin(rng.uniform(0.3, 1) * np.pi * np.arange(samples) + rng.uniform(0, 2 * np.pi))
+    else:
+        sound = rng.choice([-1, 1]) + rng.normal(0, 10 ** rng.uniform(-3, -1), samples)
+    return (sound * rng.uniform(0.1, 0.6)).astype(np.float32)
 
 
 def _scale_of(cut: Audio) -> np.float32:
