@@ -2,6 +2,7 @@
 
 import subprocess
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -95,6 +96,16 @@ def random_calls(audio, sample_rate, seed):
             calls.append(("reset", []))
         place = stop
     return calls
+
+
+def every_sixth_lost(audio, sample_rate, two_sided):
+    """Calls for packets of about 20 ms, of which [4::6] are lost."""
+    length = sample_rate // 50
+    packets = [audio[start : start + length] for start in range(0, len(audio), length)]
+    return [
+        ("conceal", [length, following if two_sided else None]) if index % 6 == 4 else ("process", [packet])
+        for index, (packet, following) in enumerate(pairwise(packets))
+    ]
 
 
 def played(stream, calls):

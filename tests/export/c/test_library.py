@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import concealnet
-from c_player import STRICT, build_program, played, playing, random_calls
+from c_player import STRICT, build_program, every_sixth_lost, played, playing, random_calls
 from concealnet.dsp.agreement import agreement_db
 from concealnet.dsp.pcm import SAMPLE_RATES
 from concealnet_cli.main import main
@@ -68,11 +68,7 @@ def test_random_calls_give_what_numpy_does(built, player, speech_at):
 def test_lost_packets_are_within_20_db_of_numpy(built, player, speech_at, two_sided):
     model, rates, _ = built
     for rate in rates:
-        packets = speech_at(rate).reshape(200, -1)
-        calls = [
-            ("conceal", [len(packet), packets[i + 1] if two_sided else None]) if i % 6 == 4 else ("process", [packet])
-            for i, packet in enumerate(packets)
-        ]
+        calls = every_sixth_lost(speech_at(rate), rate, two_sided)
         found, expected = (played(maker.stream(rate), calls)[4::6] for maker in (player, model))
         assert agreement_db(expected, found) > NEEDED_DB, rate
 

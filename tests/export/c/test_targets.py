@@ -5,11 +5,14 @@ import shutil
 import subprocess
 import sys
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-from c_player import STRICT, build_program, playing
+import concealnet
+from c_player import STRICT, build_program, every_sixth_lost, played, playing
+from concealnet.dsp.agreement import agreement_db
 from concealnet.nn.folder import open_folder
 from concealnet_boards.golden import golden_vectors
 from concealnet_export.c.library import library_files, write_files
@@ -75,3 +78,23 @@ def test_cmake_builds_it(tmp_path):
     subprocess.run(["cmake", "-B", "build", "-DBUILD_SHARED_LIBS=ON"], cwd=tmp_path, check=True, capture_output=True)
     subprocess.run(["cmake", "--build", "build"], cwd=tmp_path, check=True, capture_output=True)
     assert ctypes.CDLL(tmp_path / "build/libconcealnet.so").concealnet_size(16000) > 0
+
+
+def test_the_16_lane_kernels_keep_within_their_memory_and_agree_with_numpy(tmp_path, speech_at):
+    """Neither qemu nor every test machine has AVX-512, so its instructions are stood in for."""
+    shipped = files("default")
+    only_widest = shipped | {
+        f"src/{kind}_base.c": shipped[f"src/{kind}_avx512.c"].replace("_avx512", "_base").replace("HAS_AVX512", "1")
+        for kind in ("concealer", "emotion")
+    }
+    stand_in = [f"-I{Path(__file__).parent / 'avx512'}", "-Dtarget(x)=unused", "-DCONCEALNET_MAX_LANES=4", "-Wno-psabi"]
+    model, tracker = concealnet.load("default", "numpy"), concealnet.load("emotion", "numpy")
+    with playing(build_program(tmp_path, only_widest, ["gcc", "-O0", "-fsanitize=address", *stand_in])) as player:
+        for rate in (8000, 16000, 48000):
+            audio = speech_at(rate)
+            for two_sided in (False, True):
+                calls = every_sixth_lost(audio[: 2 * rate], rate, two_sided)
+                found, expected = (played(maker.stream(rate), calls)[4::6] for maker in (player, model))
+                assert agreement_db(expected, found) > 20
+            arousal = [reading.arousal for reading in tracker.track(audio[:rate], rate)]
+            np.testing.assert_allclose(player.track(audio[:rate])["arousal"], arousal, atol=0.05)
