@@ -8,10 +8,10 @@ export ORT_DISABLE_TELEMETRY := 1
 demo: .venv-demo/installed
 	.venv-demo/bin/concealnet demo -o demo.html --force
 
-test: .venv/installed
+test: .venv/native
 	$(DEV)/pytest -n auto --maxprocesses 4 --dist loadfile
 
-test-slow: .venv/installed
+test-slow: .venv/native
 	$(DEV)/pytest -m slow
 
 lint: .venv/installed
@@ -19,6 +19,11 @@ lint: .venv/installed
 	$(DEV)/ruff format --check .
 	$(DEV)/mypy
 	$(DEV)/lint-imports
+
+# The native backend is generated from the runtime and its models, so it goes stale with them.
+.venv/native: .venv/installed $(shell find runtime export/concealnet_export/c -name '*.py' -o -name '*.[ch]' -o -name '*.npz')
+	$(DEV)/python -m concealnet_export.c.native
+	touch $@
 
 .venv-demo/installed: EXTRA := cli
 .venv/installed: EXTRA := dev
