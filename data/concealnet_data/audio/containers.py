@@ -1,9 +1,11 @@
 """What phones and meeting apps save, and libsndfile cannot read: M4A, MP4, WebM and their kin, through PyAV."""
 
 import logging
+from collections.abc import Iterable, Iterator
 from importlib.util import find_spec
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import soundfile
@@ -35,7 +37,7 @@ def decode_container(path: Path, target: Path) -> Encoding:
                 raise InputError(f"{path} has no audio track that can be decoded")
             if len(tracks) > 1:
                 logging.getLogger(__name__).warning("%s has %d audio tracks; reading the first", path, len(tracks))
-            frames = container.decode(tracks[0])
+            frames = _decoded(path, container.demux(tracks[0]))
             if not (first := next(frames, None)):
                 raise InputError(f"{path} holds no audio")
             rate, channels = first.sample_rate, len(first.layout.channels)
@@ -54,3 +56,25 @@ def decode_container(path: Path, target: Path) -> Encoding:
             raise
         cause = getattr(error, "strerror", error) if path.suffix.lower() in CONTAINER_SUFFIXES else "unknown format"
         raise InputError(f"{path}: cannot be read as audio: {cause}") from None
+
+
+def _decoded(path: Path, packets: Iterable[Any]) -> Iterator[Any]:
+    """A packet that is damaged or cut off becomes a frame of silence, so that later audio keeps its time."""
+    import av
+
+    frame, damaged = None, 0
+    for packet in packets:
+        try:
+            for frame in packet.decode():
+                yield frame
+        except av.FFmpegError:
+            if frame is None:
+                raise
+            damaged += 1
+            silence = av.AudioFrame(frame.format.name, frame.layout.name, frame.samples)
+            silence.sample_rate = frame.sample_rate
+            for plane in silence.planes:
+                plane.update(bytes(plane.buffer_size))
+            yield silence
+    if damaged:
+        logging.getLogger(__name__).warning("%s: %d packets cannot be decoded, and are read as silence", path, damaged)

@@ -24,6 +24,7 @@ from .recording import BLOCK_SAMPLES, Encoding
 
 AUDIO_SUFFIXES = frozenset({".wav", ".flac", ".ogg", ".opus", ".mp3", ".aif", ".aiff", ".au", ".caf", ".w64", ".sph"})
 _UNKNOWN_FORMAT = 1  # libsndfile's error code
+_MAX_HEADER_BYTES = 8192  # CAF pads its header to half of this.
 
 
 class AudioFile(soundfile.SoundFile):  # type: ignore[misc]
@@ -48,6 +49,11 @@ def open_audio(path: Path) -> Iterator[AudioFile]:
         with ExitStack() as held:
             file = held.enter_context(_opened(path, lambda: Path(held.enter_context(TemporaryDirectory()), "copy.wav")))
             check_header(path, file.samplerate, file.channels)
+            if file.format in ("AIFF", "CAF") and not file.frames and (size := path.stat().st_size) > _MAX_HEADER_BYTES:
+                raise InputError(
+                    f"{path} has {size} bytes, but its header states no audio, as if its recorder was killed; "
+                    "import it as raw data in an audio editor"
+                )
             yield file
     except soundfile.LibsndfileError as error:
         raise InputError(f"{path}: cannot be read as audio: {error.error_string}") from None

@@ -21,6 +21,8 @@ _USUAL_PACKETS_MS = (2.5, 5, 6.25, 10, 20, 30, 40, 60)
 _SLACK_PACKETS = 2  # Tools round the last packet up or down, and codecs pad.
 LOST_NAMES = ("lost", "is_lost", "loss", "dropped")
 _RECEIVED_NAMES = ("received", "is_received", "arrived")
+_NUMBER_NAMES = ("packet", "seq", "sequence", "sequence_number")
+_RTP_SEQUENCE_NUMBERS = 1 << 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +63,8 @@ def read_trace(path: Path, packets: int | None = None) -> Flags:
             f"{path}, line {numbers.lines[wrong[0]]}: {flags[wrong[0]]:g} is neither 1 (lost) nor 0 (received); "
             "a trace has one of those on a line for each packet"
         )
+    if numbers.header:
+        _check_numbering(path)
     lost: Flags = flags == 1
     return lost
 
@@ -127,6 +131,21 @@ def _loss_column(path: Path, numbers: Numbers) -> NDArray[np.float64]:
             "give each packet a line with one 0 or 1, or call that column 'lost'"
         )
     return numbers.values[:, 0]
+
+
+def _check_numbering(path: Path) -> None:
+    """Where a column numbers the packets, it shows rows that were deleted, repeated or sorted."""
+    try:
+        numbers = read_numbers(path, _NUMBER_NAMES)
+    except InputError:  # No such column holds numbers.
+        return
+    if len(numbers.header) == 1 and numbers.header[0] in _NUMBER_NAMES:
+        packets = numbers.values[:, 0]
+        for row in np.flatnonzero(np.diff(packets) % _RTP_SEQUENCE_NUMBERS != 1)[:1]:
+            raise InputError(
+                f"{path}, line {numbers.lines[row + 1]}: packet {packets[row + 1]:.0f} follows {packets[row]:.0f}; "
+                "a trace has a row for each packet, lost or not, in order"
+            )
 
 
 def _check_fit(packets: int, samples: int, sample_rate: int, packet_ms: float, source: object) -> None:

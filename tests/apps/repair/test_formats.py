@@ -98,6 +98,38 @@ def test_a_killed_recorders_file_is_read_whole(tmp_path, repair, audio, riff_siz
         assert file.readframes(RATE)[2 * GAP.stop + 200 :] == audio.tobytes()[2 * GAP.stop + 200 :]
 
 
+def test_a_killed_recorders_rf64_is_read_whole(tmp_path, mend):
+    source = ffmpeg(tmp_path, "a.wav", "-rf64", "always")
+    content = source.read_bytes()
+    source.write_bytes(content[:20] + bytes(24) + content[44:])
+    assert np.array_equal(soundfile.read(mend(source), dtype="int16")[0][6000:], damaged()[6000:, 0])
+
+
+def test_unfinished_audio_that_starts_like_a_chunk_is_read(tmp_path, repair):
+    (tmp_path / "a.wav").write_bytes(wav(pcm_format(), chunk(b"data", b"")) + chunk(b"0000", b"") + bytes(2 * RATE - 8))
+    assert repair(tmp_path / "a.wav", "--dry-run")["seconds"] == 1
+
+
+@pytest.mark.parametrize("suffix", [".aiff", ".caf"])
+def test_other_unfinished_files_are_not_called_empty(tmp_path, refusal, suffix):
+    with soundfile.SoundFile(tmp_path / f"open{suffix}", "w", RATE, 1) as file:
+        file.write(damaged())
+        (tmp_path / f"killed{suffix}").write_bytes((tmp_path / f"open{suffix}").read_bytes())
+    assert "its header states no audio" in refusal(tmp_path / f"killed{suffix}", "--dry-run")
+
+
+def test_an_m4a_is_read_past_damage_and_up_to_a_cut(tmp_path, mend, caplog):
+    source = ffmpeg(tmp_path, "a.m4a", "-movflags", "frag_keyframe+empty_moov")
+    whole = soundfile.read(mend(source, ".wav"))[0]
+    with av.open(source) as file:
+        starts = [packet.pos for packet in file.demux() if packet.size]
+    content = bytearray(source.read_bytes()[: starts[14] + 20])
+    content[starts[2] : starts[3]] = bytes(starts[3] - starts[2])
+    source.write_bytes(content)
+    assert np.corrcoef(soundfile.read(mend(source, ".flac"))[0][8000:14000], whole[8000:14000])[0, 1] > 0.95
+    assert "2 packets cannot be decoded" in caplog.text
+
+
 def test_tags_after_no_audio_are_not_audio(tmp_path, repair):
     (tmp_path / "a.wav").write_bytes(wav(pcm_format(), chunk(b"data", b""), chunk(b"iXML", bytes(9000))))
     assert repair(tmp_path / "a.wav", "--dry-run")["seconds"] == 0
