@@ -94,6 +94,46 @@ def test_sounds_with_silences_of_their_own_are_left_alone(kind, coding):
         assert not detected(audio, coding).any()
 
 
+def phrase(pitches, note_ms, rest_ms, decay=0):
+    time = np.arange(8 * note_ms) / 8000
+    notes = (sum(np.sin(2 * np.pi * hz * time) for hz in chord) * np.exp(-decay * time) for chord in pitches)
+    return as_pcm(np.concatenate([np.pad(note / 8, (0, 8 * rest_ms)) for note in notes]))
+
+
+@pytest.mark.parametrize(
+    ("audio", "coding"),
+    [
+        (phrase([(110 * np.arange(1, 8)) * step for step in (1, 1.5, 1.26)], 220, 20, decay=4), None),
+        (phrase([(131 * np.arange(1, 8)) * step for step in (1, 1.12)], 160, 40), None),
+        (phrase([(697, 1209), (852, 1477), (770, 1336)], 100, 80), "AAC, 16 kHz, 32 kbit/s"),
+        (phrase([(1000,)] * 2, 80, 20), None),
+    ],
+    ids=["three notes", "two notes", "three keys", "two beeps"],
+)
+def test_a_phrase_too_short_to_show_a_cadence_is_left_alone(audio, coding):
+    assert not detected(audio.repeat(2) if coding else audio, coding).any()
+
+
+def test_a_few_gaps_in_equally_loud_speech_are_no_notes():
+    audio = np.concatenate([speech(1), speech(1.3), speech(1)])
+    lost = lost_samples(np.add.outer([4480, 12480, 22880], [0, 160]), 0, len(audio))
+    assert detected(audio * ~lost)[lost].all()
+
+
+def test_finds_gaps_that_a_codec_has_shortened():
+    audio = speech(8, 16000)
+    lost = random_loss(audio, 640)
+    echo = np.roll(~lost, -100) & (np.arange(len(audio)) // 16000 % 3 == 0)
+    assert detected(audio * (~lost | echo), "dithered")[lost & loud(audio, 16000)].mean() > 0.95
+
+
+def test_a_gate_that_shuts_only_in_the_quietest_noise_is_left_alone():
+    audio = np.pad(speech(4), (8000, 0)) + np.random.default_rng(0).normal(0, 200, 40000)
+    audio[lost_samples(np.add.outer(160 * np.array([3, 8, 14, 19, 27, 33]), [0, 160]), 0, len(audio))] = 0
+    audio[-800:] = 0
+    assert not detected(audio).any()
+
+
 def test_a_fast_noise_gate_is_left_alone():
     rng = np.random.default_rng(0)
     for _ in range(30):

@@ -10,6 +10,8 @@ USUAL_PACKETS_MS = (60, 40, 30, 20, 10)
 _KNOWN_PACKETS_MS = (*USUAL_PACKETS_MS, 32, 16, 8, 6.25, 5)
 _SPREAD_MS = 0.2  # of a measured edge about the true one: the scale of a Cauchy distribution
 _SIZED_MS = 2
+_ON_BOUNDARY_MS = 0.4
+_MAX_ECHO_SHARE = 0.4  # of a packet
 _LOSS_SHARES = np.array([0, 0.03, 0.1, 0.3, 0.6, 0.95])  # that the dips may hold
 _UNKNOWN_PACKET_LOG_ODDS = -4
 _MAX_LENGTHS_LEAD = 4
@@ -28,6 +30,13 @@ class Grid(NamedTuple):
         on_boundaries = np.abs(self.offsets(dips)).max(axis=1) <= min(tolerance_ms, self.packet_ms / 4)
         fits: Flags = on_boundaries & (lengths_of(dips) > self.packet_ms / 2)
         return fits
+
+    def fits_but_for_echo(self, dips: Dips, echo_ms: float) -> Flags:
+        """One edge is on a boundary, and the other up to `echo_ms` inside one: a codec smears sound into a gap."""
+        inwards = self.offsets(dips) * (1, -1)
+        is_inside = (inwards >= -_ON_BOUNDARY_MS) & (inwards <= min(echo_ms, _MAX_ECHO_SHARE * self.packet_ms))
+        fits: Flags = is_inside.all(axis=1) & (inwards.min(axis=1) <= _ON_BOUNDARY_MS) & ~dips["exact"]
+        return fits & (lengths_of(dips) > self.packet_ms / 2)
 
 
 def remainders(ms: Doubles, packet_ms: float) -> Doubles:

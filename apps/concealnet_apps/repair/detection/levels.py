@@ -1,8 +1,8 @@
-"""How loud a recording is over time, and whether a noise gate made its silences."""
+"""How loud a recording is over time, and whether a noise gate or the rests of notes made its silences."""
 
 import numpy as np
 
-from .dips import SILENT_DB, Dips, Doubles
+from .dips import SILENT_DB, Dips, Doubles, Flags
 
 FRAME_MS = 10
 _SPEECH_PERCENTILE, _SPEECH_RANGE_DB = 95, 40
@@ -13,6 +13,10 @@ _QUIETER_DB = 6
 _MAX_QUIETER_SHARE = 0.17  # A gate's hold time lets some quieter sound through.
 # The mean rank of the level before a dip is 0.5 for loss. For a gate it grows with the share of time that is shut.
 _GATE_RANKS_BY_SHUT_SHARE = (0, 0.2, 0.6), (0.12, 0.42, 0.6)
+_GATE_CHANCE = 0.005  # that loss would strike only sound as quiet as that before the dips
+_NOTE_RANGE_DB = 18  # A codec's echo in the rests is quieter.
+_NOTE_UNEVENNESS_DB = 1.5
+_BEAT_FRAMES = 3  # The beats of a chord even out over these.
 
 
 class Levels:
@@ -38,11 +42,30 @@ class Levels:
         if (shut := len(self.frames) - len(heard)) < _MIN_SHUT_FRAMES:
             return False
         gate_rank = np.interp(shut / len(self.frames), *_GATE_RANKS_BY_SHUT_SHARE)
-        return bool(quieter <= _MAX_QUIETER_SHARE * len(heard) and self.ranks(dips["before"]).mean() < gate_rank)
+        ranks = self.ranks(dips["before"])
+        follow_quiet = ranks.mean() < gate_rank or ranks.max() < min(_GATE_CHANCE ** (1 / len(dips)), 0.5)
+        return bool(quieter <= _MAX_QUIETER_SHARE * len(heard) and follow_quiet)
+
+    def are_notes(self, dips: Dips, longest_ms: float) -> bool:
+        """Whether every sound around the dips is short, and holds its level or decays evenly. Syllables do not."""
+        sounding = self._untouched(dips) & (self.frames > self.floor + _SPEECH_RANGE_DB - _NOTE_RANGE_DB)
+        runs = np.flatnonzero(np.diff(sounding, prepend=False, append=False)).reshape(-1, 2)
+        sounds = [self.frames[start + 1 : stop - 1] for start, stop in runs if stop - start > 3]  # without their edges
+        return len(sounds) > 1 and all(len(sound) * FRAME_MS <= longest_ms and _is_even(sound) for sound in sounds)
 
     def _outside(self, dips: Dips) -> Doubles:
-        """The frames that no dip touches."""
+        frames: Doubles = self.frames[self._untouched(dips)]
+        return frames
+
+    def _untouched(self, dips: Dips) -> Flags:
+        """Which frames no dip touches."""
         indices = np.arange(len(self.frames))
         begun, ended = (np.sort(dips[edge] // FRAME_MS) for edge in ("start", "stop"))
-        frames: Doubles = self.frames[np.searchsorted(begun, indices, "right") == np.searchsorted(ended, indices)]
-        return frames
+        untouched: Flags = np.searchsorted(begun, indices, "right") == np.searchsorted(ended, indices)
+        return untouched
+
+
+def _is_even(levels: Doubles) -> bool:
+    """Whether the levels follow a straight line."""
+    unevenness = levels - np.polyval(np.polyfit(np.arange(len(levels)), levels, 1), np.arange(len(levels)))
+    return bool(np.convolve(unevenness, np.ones(_BEAT_FRAMES) / _BEAT_FRAMES).std() <= _NOTE_UNEVENNESS_DB)

@@ -12,9 +12,10 @@ _CLEAR_STEP_DB, _STRONG_STEP_DB, _CERTAIN_STEP_DB = 16, 30, 40
 _CLEAR_DEPTH_DB, _SILENT_DEPTH_DB = 20, 35
 _MAX_FADE_DB = 22
 _GATE_RANK, _ABOVE_GATE_RANK = 0.25, 0.6  # among the recording's levels
-_MIN_LOG_ODDS, _MIN_LOG_ODDS_IF_MOST_FIT = 10, 5.5
+_MIN_LOG_ODDS, _MIN_LOG_ODDS_IF_MOST_FIT = 10, 4.8
 _MOST, _NEARLY_ALL = 0.65, 0.85
 _EXACT_MS, _TIGHT_MS, _LOOSE_MS, _WIDE_MS = 0.52, 1.0, 1.5, 3.0  # how far a gap may be from whole packets
+_SHORT_ECHO_MS, _LONG_ECHO_MS = 4, 16  # how far a codec may smear sound into a gap
 _ONE_SAMPLE_MS = 0.13  # at 8 kHz
 _MAX_LONE_MS, _MAX_LONE_PACKETS = 130, 2.5  # If all silences are longer, they are pauses.
 _FEW = 5
@@ -29,7 +30,7 @@ def find_losses(dips: Dips, levels: Levels) -> Doubles:
     if not clear.any():
         return np.empty((0, 2))
     distinct = _sharpest_of_overlapping(dips[clear])
-    is_pause, may_be_pause = find_pauses(distinct)
+    is_pause, may_be_pause = find_pauses(distinct, levels)
     evidence, eligible = distinct[~may_be_pause], ~_overlap(dips, distinct[is_pause])
     credible = evidence["fade"] <= _MAX_FADE_DB
     if levels.is_gated(distinct):
@@ -39,7 +40,10 @@ def find_losses(dips: Dips, levels: Levels) -> Doubles:
         return np.empty((0, 2))
 
     grid = likeliest_grid(evidence, credible)
-    found = _on_grid(grid, dips, clear, (grid.fits(evidence, min(_WIDE_MS, grid.packet_ms / 6)) & credible).mean())
+    fit = grid.fits(evidence, min(_WIDE_MS, grid.packet_ms / 6))
+    if not levels.has_silence_outside(distinct):
+        fit |= grid.fits_but_for_echo(evidence, _LONG_ECHO_MS)
+    found = _on_grid(grid, dips, clear, (fit & credible).mean())
     spans: Doubles = (
         np.column_stack([dips["start"], dips["stop"]]) - grid.offsets(dips) * (found & ~dips["exact"])[:, None]
     )
@@ -76,7 +80,10 @@ def _overlap(dips: Dips, others: Dips) -> Flags:
 def _on_grid(grid: Grid, dips: Dips, clear: Flags, share_that_fits: float) -> Flags:
     """None, unless the grid is likely enough."""
     if share_that_fits >= _MOST and grid.log_odds >= _MIN_LOG_ODDS_IF_MOST_FIT:
-        return np.where(clear, grid.fits(dips, _WIDE_MS), grid.fits(dips, _LOOSE_MS))
+        deep = dips["depth"] >= _CLEAR_DEPTH_DB
+        roughly = grid.fits(dips, _WIDE_MS) | grid.fits_but_for_echo(dips, _LONG_ECHO_MS)
+        closely = grid.fits(dips, _LOOSE_MS) | (deep & grid.fits_but_for_echo(dips, _SHORT_ECHO_MS))
+        return np.where(clear, roughly, closely)
     # The recording has silences of its own, and some of those come near the grid by chance.
     fits: Flags = grid.fits(dips, _TIGHT_MS) & (clear | dips["exact"]) & (grid.log_odds >= _MIN_LOG_ODDS)
     return fits

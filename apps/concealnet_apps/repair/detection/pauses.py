@@ -4,6 +4,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from .dips import Dips, Doubles, Flags, lengths_of, likeness, likeness_across
+from .levels import Levels
 
 _NEAR, _FAR = 3, 6  # neighbours on each side
 _MOST = 0.65
@@ -13,12 +14,13 @@ _KEY_PAUSE_MS = 35  # DTMF pauses for 40 ms or more,
 _TONE_PAUSE_MS = 90  # and call-progress tones for 100.
 _SAME_MS = 1.5
 _MIN_NOTE_MS = 56  # so that the spectra of its ends are of different audio
+_MAX_NOTE_MS, _MAX_BEEP_MS = 700, 100
 # Likenesses of spectra. From one end of a stretch of speech to the other, the median stays below 0.8.
 _SAME_SOUND, _SIMILAR_SOUND, _UNLIKE_SOUND, _NOTE_CHANGE = 0.92, 0.75, 0.2, 0.15
 _SAME_DB, _DECAY_DB = 1.5, 12
 
 
-def find_pauses(dips: Dips) -> tuple[Flags, Flags]:
+def find_pauses(dips: Dips, levels: Levels) -> tuple[Flags, Flags]:
     """Which of these dips, in order and apart, are such pauses, and which may be."""
     lengths, sounds = lengths_of(dips), np.append(dips["start"][1:] - dips["stop"][:-1], np.nan)
     tones = (dips["tonality"] >= _TONE_DB) | (_local_median(dips["tonality"], _NEAR) >= _TONE_AMONG_TONES_DB)
@@ -27,8 +29,9 @@ def find_pauses(dips: Dips) -> tuple[Flags, Flags]:
     certain = (tones | notes | _among_beats(dips)) & in_cadence
     certain |= tones & ((likeness_across(dips) < _SAME_SOUND) | (lengths >= _TONE_PAUSE_MS))
     possible = certain | np.where(tones, lengths >= _KEY_PAUSE_MS, notes & same_rests)
-    if len(dips) >= 3 and np.ptp(lengths) <= 2 * _SAME_MS and np.ptp(dips["after"]) <= 2 * _SAME_DB:
-        possible |= ~tones  # too few notes to show a cadence
+    if len(dips) <= _FAR:  # too few to show a cadence
+        resumes = (likeness_across(dips) >= _SAME_SOUND) & (lengths < _KEY_PAUSE_MS)
+        possible |= levels.are_notes(dips, _MAX_BEEP_MS if (resumes | _are_in_noise(dips)).all() else _MAX_NOTE_MS)
     return certain, possible | _mostly(possible)
 
 
@@ -47,7 +50,12 @@ def _among_notes(dips: Dips, sounds_ms: Doubles) -> Flags:
 def _among_beats(dips: Dips) -> Flags:
     """Whether the sounds start equally loud, or are bursts of noise."""
     equally_loud = _mostly(np.abs(np.diff(dips["after"], append=np.nan)) < _SAME_DB)
-    return equally_loud | _mostly((likeness_across(dips) < _UNLIKE_SOUND) & (dips["tonality"] < _NOISE_DB))
+    return equally_loud | _mostly(_are_in_noise(dips))
+
+
+def _are_in_noise(dips: Dips) -> Flags:
+    in_noise: Flags = (likeness_across(dips) < _UNLIKE_SOUND) & (dips["tonality"] < _NOISE_DB)
+    return in_noise
 
 
 def _around(values: Doubles, reach: int) -> Doubles:
