@@ -49,4 +49,4 @@ def payloads(args: argparse.Namespace) -> "dict[int, PayloadFormat]":
 def input_options(args: argparse.Namespace) -> "InputOptions":
     from concealnet_apps.repair.inputs import InputOptions
 
-    return InputOptions(args.lost, args.packet_ms, args.ssrc, payloads(args), args.call)
+    return InputOptions(args.lost, args.packet_ms, args.ssrc, payloads(args) if args.payload else {}, args.call)

@@ -43,7 +43,7 @@ def _staging_folder(path: Path) -> Path:
 
 
 def rescue_partial(path: Path) -> Path | None:
-    """Moves what a killed writer of `path` left to a name of its own, for output that cannot be made again."""
+    """Saves what a killed writer of `path` left as <name>.interrupted-N. A live recording cannot be made again."""
     partial = _staging_folder(path) / path.name
     if not partial.is_file():
         return None
@@ -57,7 +57,7 @@ def rescue_partial(path: Path) -> Path | None:
 def _staging(path: Path) -> Iterator[Path]:
     """A folder beside `path`, because a rename is atomic only within one file system.
 
-    Its name follows from `path`, so the next write clears what a killed one left, and two at once are told apart.
+    Its name is derived from `path`, so the next write clears what a killed one left. A lock refuses a second writer.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
     folder = _staging_folder(path)

@@ -16,7 +16,7 @@ from concealnet.emotion.tracker import Reading
 from concealnet.errors import InputError
 from concealnet_data.audio.recording import Block, Recording, concealed
 from concealnet_data.captures.capture import open_capture
-from concealnet_data.captures.frames import is_capture
+from concealnet_data.captures.magic import is_capture
 
 from ..repair.folder import find_recordings
 from ..repair.inputs import InputOptions, check_options_fit, check_options_fit_folder, open_recording, streams_of

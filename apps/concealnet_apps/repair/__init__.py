@@ -1,1 +1,1 @@
-"""Repairs audio files, captures and folders of them, and reports what it made up."""
+"""Repairs audio files, captures and folders of them, and reports what it synthesized."""

@@ -18,7 +18,7 @@ from concealnet.errors import ConcealNetError, InputError
 from concealnet_data.audio.containers import CONTAINER_SUFFIXES
 from concealnet_data.audio.reading import AUDIO_SUFFIXES, visible_files
 from concealnet_data.audio.writing import is_exact
-from concealnet_data.captures.frames import is_capture
+from concealnet_data.captures.magic import is_capture
 from concealnet_data.tables.traces import trace_beside
 
 from .damaged_audio import open_damaged_audio
@@ -94,7 +94,7 @@ def _usable_cores() -> int:
 
 
 def _results(jobs: list[_Job], workers: int) -> Iterator[tuple[_Job, Outcome]]:
-    """If a file kills its process, the jobs that were left are split in two until that file stands alone."""
+    """If a worker process dies, the unfinished jobs are halved and retried until the file that killed it is found."""
     for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
         os.environ.setdefault(name, "1")  # The workers fill the cores already.
     unfinished = []
@@ -120,7 +120,7 @@ def _start_worker() -> None:
 
     def interrupt(*_: object) -> None:
         _interrupted.set()
-        sys.exit(130)
+        sys.exit(128 + signal.SIGINT)
 
     def end_with_parent() -> None:
         if parent := multiprocessing.parent_process():

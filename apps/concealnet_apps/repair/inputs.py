@@ -4,16 +4,17 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from concealnet.errors import InputError
 from concealnet_data.audio.recording import Recording
-from concealnet_data.captures.capture import open_capture
-from concealnet_data.captures.frames import is_capture
-from concealnet_data.captures.payloads import PayloadFormat
+from concealnet_data.captures.magic import is_capture
 from concealnet_data.tables.traces import PACKET_MS
 
 from .damaged_audio import open_damaged_audio
+
+if TYPE_CHECKING:
+    from concealnet_data.captures.payloads import PayloadFormat
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class InputOptions:
     trace: Path | None = None
     packet_ms: float = PACKET_MS
     ssrc: int | None = None
-    payloads: Mapping[int, PayloadFormat] = field(default_factory=dict)
+    payloads: Mapping[int, "PayloadFormat"] = field(default_factory=dict)
     whole_calls: bool = False  # one recording for a call, with each direction on a channel
 
 
@@ -48,9 +49,11 @@ def check_options_fit(path: Path, options: InputOptions) -> None:
 
 @contextmanager
 def open_recording(path: Path, options: InputOptions) -> Iterator[Recording]:
-    """An audio file, or the one stream or call of a capture that `options` leaves, with its gaps flagged."""
+    """An audio file, or the stream or call of a capture that `options` selects, with its gaps flagged."""
     check_options_fit(path, options)
     if is_capture(path):
+        from concealnet_data.captures.capture import open_capture  # Audio files start sooner without it.
+
         with open_capture(path, options.payloads) as capture:
             yield capture.recording(capture.only(options.ssrc, options.whole_calls))
     else:

@@ -14,7 +14,6 @@ from concealnet.loading import load_as
 from concealnet.plc.concealer import Concealer
 from concealnet_data.audio.recording import Recording, concealed
 from concealnet_data.audio.writing import audio_writer, encoding_for
-from concealnet_data.captures.capture import open_capture
 from concealnet_data.outputs import check_apart, new_file
 from concealnet_data.tables.traces import trace_beside
 
@@ -60,6 +59,8 @@ def repair_file(path: Path, targets: Targets, options: RepairOptions) -> Report:
 
 def repair_streams(path: Path, folders: Targets, options: RepairOptions) -> Outcome:
     """Every audio stream or call of a capture, each to <the capture's name>.<its label>.wav."""
+    from concealnet_data.captures.capture import open_capture  # Audio files start sooner without it.
+
     check_options_fit(path, options.inputs)
     folders.check_are_folders()
     outcome, seen = Outcome(), Counter[str]()

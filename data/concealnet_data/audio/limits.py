@@ -1,4 +1,4 @@
-"""What an audio file may state about itself."""
+"""The limits on an audio file's rate, channels and length."""
 
 from pathlib import Path
 

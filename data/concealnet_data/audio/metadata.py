@@ -1,4 +1,4 @@
-"""Gives a rewritten audio file all that its source held besides samples. libsndfile keeps only a few tags."""
+"""Copies the source's metadata into a rewritten audio file. libsndfile keeps only a few tags."""
 
 import os
 import shutil
@@ -61,7 +61,7 @@ def _join_plain(source: BinaryIO, written: BinaryIO, output: BinaryIO) -> None:
 
 
 def _sample_bytes(file: BinaryIO) -> tuple[int, int] | None:
-    """Where uncompressed samples start and stop, which libsndfile shows by moving the descriptor that it shares."""
+    """The byte range of uncompressed samples. libsndfile seeks to both ends, and its file descriptor tells where."""
     with Path(file.name).open("rb", buffering=0) as raw, soundfile.SoundFile(raw.fileno(), closefd=False) as audio:
         if audio.subtype not in _PLAIN_SUBTYPES:
             return None

@@ -88,7 +88,7 @@ def _tags(path: Path, file: AudioFile) -> dict[str, str]:
 def audio_blocks(file: AudioFile) -> Iterator[NDArray[np.float64]]:
     """The whole file from its start, as [frames, channels]."""
     with AudioFile(file.name) as fresh:  # Not all formats can seek.
-        fresh.seekable = lambda: False  # Or soundfile seeks after each read, which upsets the MP3 decoder.
+        fresh.seekable = lambda: False  # Otherwise soundfile seeks after each read, which corrupts MP3.
         while len(block := fresh.read(BLOCK_SAMPLES // fresh.channels, "float64", always_2d=True)):
             yield block
 
@@ -126,7 +126,7 @@ def resample(audio: NDArray[np.float32], rate_in: float, rate_out: float) -> NDA
 
 
 def find_audio(folder: Path) -> list[Path]:
-    """Every file below `folder` that libsndfile reads, as a corpus's clips must be for their stretches to be quick."""
+    """Every file below `folder` that libsndfile reads. Others, such as M4A, are decoded whole for each excerpt."""
     return [path for path in visible_files(folder) if path.suffix.lower() in AUDIO_SUFFIXES]
 
 

@@ -60,8 +60,8 @@ def concealed(recording: Recording, model: Concealer) -> Recording:
 def _concealed_blocks(recording: Recording, model: Concealer) -> Iterator[Block]:
     rate = nearest_stream_rate(recording.sample_rate)
     gain = 0.5 ** math.ceil(math.log2(max(recording.peak, 1.0)))  # A power of two, so that it is undone exactly.
-    reach = int(recording.sample_rate * _CROSS_FADE_SECONDS)
-    channels = [_Channel(model.repairer(rate), gain, reach) for _ in range(recording.channels)]
+    cross_fade = int(recording.sample_rate * _CROSS_FADE_SECONDS)
+    channels = [_Channel(model.repairer(rate), gain, cross_fade) for _ in range(recording.channels)]
 
     def joined(columns: list[tuple[NDArray[np.float64], NDArray[np.bool_]]]) -> Iterator[Block]:
         audio, lost = zip(*columns, strict=True)
@@ -74,11 +74,11 @@ def _concealed_blocks(recording: Recording, model: Concealer) -> Iterator[Block]
 
 
 class _Channel:
-    """Takes the repairer's delay out, and takes samples from it only in gaps and for `reach` samples after them."""
+    """Removes the repairer's delay, and uses its output only in gaps and in the cross-fade after each."""
 
-    def __init__(self, repairer: Repairer, gain: float, reach: int) -> None:
-        self._repairer, self._gain, self._reach = repairer, gain, reach
-        self._reach_left = 0
+    def __init__(self, repairer: Repairer, gain: float, cross_fade: int) -> None:
+        self._repairer, self._gain, self._cross_fade = repairer, gain, cross_fade
+        self._fade_left = 0
         self._audio, self._lost, self._changed = np.empty(0), np.empty(0, bool), np.empty(0, bool)
         self._lead_in = repairer.delay_samples
 
@@ -88,10 +88,10 @@ class _Channel:
         played, changed = self._repairer.feed(audio * self._gain, lost), lost.copy()
         for start, stop, is_lost in runs(lost):
             if is_lost:
-                self._reach_left = self._reach
+                self._fade_left = self._cross_fade
             else:
-                changed[start : min(start + self._reach_left, stop)] = True
-                self._reach_left = max(self._reach_left - (stop - start), 0)
+                changed[start : min(start + self._fade_left, stop)] = True
+                self._fade_left = max(self._fade_left - (stop - start), 0)
         self._audio = np.concatenate([self._audio, audio])
         self._lost = np.concatenate([self._lost, lost])
         self._changed = np.concatenate([self._changed, changed])

@@ -19,7 +19,8 @@ from concealnet.rtp.packet import Packet, parse
 from ..audio.recording import Block, Recording
 from .calls import Call, call_blocks, find_calls
 from .datagrams import Datagram, Endpoint, read_datagrams
-from .frames import is_capture, read_frames
+from .frames import read_frames
+from .magic import is_capture
 from .payloads import PayloadFormat
 from .sdp import Descriptions
 from .streams import Flow, RtpStream

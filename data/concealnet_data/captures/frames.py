@@ -10,9 +10,9 @@ from dpkt import pcap, pcapng
 
 from concealnet.errors import InputError
 
+from .magic import PCAPNG_MAGIC
+
 Frame = tuple[float, int, bytes]  # when it was captured, its link type, and its bytes
-_PCAPNG_MAGIC = pcapng.PCAPNG_BT_SHB.to_bytes(4)
-_MAGICS = {_PCAPNG_MAGIC, *(magic.to_bytes(4) for magic in pcap.MAGIC_TO_PKT_HDR)}
 _BLOCK_BYTES = range(12, 1 << 27)
 _DAMAGE = (dpkt.UnpackError, ValueError, LookupError, MemoryError)  # A damaged length can ask for 4 GB.
 _BLOCK_CLASSES: dict[tuple[int, str], Any] = {
@@ -23,17 +23,9 @@ _BLOCK_CLASSES: dict[tuple[int, str], Any] = {
 }
 
 
-def is_capture(path: Path) -> bool:
-    """By content, because the suffix is often wrong."""
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return file.read(4) in _MAGICS
-
-
 def read_frames(path: Path, file: BinaryIO) -> Iterator[Frame]:
     """A capture that breaks off, as when its writer was killed, is read up to there."""
-    is_pcapng = file.read(4) == _PCAPNG_MAGIC
+    is_pcapng = file.read(4) == PCAPNG_MAGIC
     file.seek(0)
     count = 0
     try:
@@ -58,7 +50,7 @@ def _pcapng_frames(file: BinaryIO) -> Iterator[Frame]:
     order: Literal["big", "little"] = "little"
     interfaces: list[tuple[int, float]] = []
     while start := file.read(_BLOCK_BYTES.start):
-        if start.startswith(_PCAPNG_MAGIC):
+        if start.startswith(PCAPNG_MAGIC):
             order, interfaces = "big" if start[8:] == pcapng.BYTE_ORDER_MAGIC.to_bytes(4) else "little", []
         kind, length = int.from_bytes(start[:4], order), int.from_bytes(start[4:8], order)
         if length not in _BLOCK_BYTES:

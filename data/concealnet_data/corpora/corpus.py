@@ -83,7 +83,7 @@ def list_clips(location: Path) -> list[Clip]:
 
 
 def corpus_of(location: Path, clips: Sequence[Clip]) -> Corpus:
-    """Without splits, a tenth of the speakers is held out for validation, but none who says next to nothing."""
+    """Without splits, a tenth of the speakers is held out for validation. Those with little audio are not."""
     if not any(clip.split for clip in clips):
         seconds: defaultdict[str, float] = defaultdict(float)
         for clip in clips:

@@ -74,7 +74,8 @@ def _recordings(folder: Path) -> list[Recording]:
 def _speaker_splits(recordings: Sequence[Recording]) -> dict[str, str]:
     """Keeps a corpus's own splits, and takes a held-out split that it lacks from its training speakers.
 
-    A speaker whom it lists in several goes to the most held-out. With no training speakers, all are dealt afresh.
+    A speaker in several splits goes to the last of train, valid and test. A corpus with no training speakers is split
+    anew.
     """
     by_corpus: dict[str, dict[str, str]] = defaultdict(dict)
     for item in recordings:

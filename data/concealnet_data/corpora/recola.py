@@ -26,9 +26,9 @@ def ratings_folder(root: Path) -> Path | None:
 
 
 def gold_standard(raters: Doubles) -> Doubles:
-    """[time, raters] -> [time]. Each rater counts as far as they correlate with the others.
+    """[time, raters] -> [time]. The evaluator-weighted mean: a rater's weight is their correlation with the rest.
 
-    That also centres the result on the agreeing raters' mean, and keeps a rater who never moved from flattening it.
+    A rater whose rating never changes is left out, as it would flatten the result.
     """
     moving = raters[:, np.ptp(raters, axis=0) > 0]
     if moving.shape[1] < 2:

@@ -15,7 +15,6 @@ from itertools import chain, islice, pairwise, repeat
 from pathlib import Path
 from typing import Literal, TextIO
 
-import charset_normalizer
 import numpy as np
 from numpy.typing import NDArray
 
@@ -210,6 +209,8 @@ def _unguarded(cell: str) -> str:
 
 
 def _sheets(path: Path, quoted: bool) -> list[_Sheet]:
+    import charset_normalizer  # Commands that read no table start sooner without it.
+
     if not path.is_file():
         raise InputError(f"{path}: no such file")
     text = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()

@@ -18,6 +18,7 @@ from .labels import Doubles
 FEATURE_SUFFIXES = (".csv", ".tsv", ".txt", ".arff")
 _TIME_COLUMNS = ("frametime", "time", "start")
 _OTHER_COLUMNS = frozenset({*_TIME_COLUMNS, "end", "name", "file", "frameindex", "instance_name", "class"})
+_ROUNDING_SECONDS = 1e-6
 _PANDAS_TIME = re.compile(r"0 days (\d+):(\d+):([\d.]+)")  # as openSMILE's Python package saves it
 
 
@@ -37,14 +38,14 @@ def read_features(path: Path) -> FeatureBlocks:
     times, values = columns[time_name], np.column_stack([columns[name] for name in names])
     for row, column in np.argwhere(~np.isfinite(values))[:1]:
         raise InputError(f"{path}: {names[column]} has no value at {times[row]:g} s")
-    spacing = np.diff(times, prepend=0)
-    if len(times) < 2 or not (spacing[0] >= 0 and (spacing[1:] > 0).all() and spacing.max() < BLOCK_SECONDS + 1e-6):
+    spacing, longest = np.diff(times, prepend=0), BLOCK_SECONDS + _ROUNDING_SECONDS
+    if len(times) < 2 or not (spacing[0] >= 0 and (spacing[1:] > 0).all() and spacing.max() < longest):
         raise InputError(
             f"{path}: {time_name} must rise from 0 in steps of at most {BLOCK_SECONDS:g} s; "
             "it needs one recording's low-level descriptors, not functionals"
         )
     count = round((times[-1] + spacing[-1]) / BLOCK_SECONDS)
-    edges = np.searchsorted(times, np.arange(count + 1) * BLOCK_SECONDS - 1e-6)
+    edges = np.searchsorted(times, np.arange(count + 1) * BLOCK_SECONDS - _ROUNDING_SECONDS)
     starts, stops = np.minimum(edges[:-1], len(times) - 1), np.maximum(edges[1:], edges[:-1] + 1)
     means = [values[start:stop].mean(axis=0) for start, stop in zip(starts, stops, strict=True)]
     return FeatureBlocks(names, np.reshape(means, (count, len(names))))

@@ -32,7 +32,7 @@ class RecordedLoss:
     name: str
     lost: Flags
 
-    def packets(self, count: int, rng: np.random.Generator) -> Flags:
+    def packets(self, count: int, rng: "np.random.Generator") -> Flags:
         """A stretch from a random place, going round to the start as often as needed."""
         return np.resize(np.roll(self.lost, -rng.integers(len(self.lost))), count)
 

@@ -129,7 +129,8 @@ def test_finds_gaps_that_a_codec_has_shortened():
 
 def test_a_gate_that_shuts_only_in_the_quietest_noise_is_left_alone():
     audio = np.pad(speech(4), (8000, 0)) + np.random.default_rng(0).normal(0, 200, 40000)
-    audio[lost_samples(np.add.outer(160 * np.array([3, 8, 14, 19, 27, 33]), [0, 160]), 0, len(audio))] = 0
+    shut = 160 * np.array([[3, 4], [8, 10], [14, 15], [19, 22], [27, 28], [33, 35]])
+    audio[lost_samples(shut, 0, len(audio))] = 0
     audio[-800:] = 0
     assert not detected(audio).any()
 

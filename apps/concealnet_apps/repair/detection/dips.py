@@ -38,7 +38,7 @@ _EDGE_MS, _INSIDE_MS = 1.5, 5
 _BLUR_MS = 1  # the strongest ringing of a resampler or a codec
 _MIN_STEP_DB = 9
 _FULL_STEP_DB = 22  # A deeper step counts for no more, or an edge would be placed where its ringing ends.
-_RISES_A_FALL = 4  # A codec's echo comes and goes in stages, so the first rise need not be the dip's end.
+_RISES_PER_FALL = 4  # A codec's echo comes and goes in stages, so the first rise need not be the dip's end.
 _PREDICTED_MS, _PREDICTED_RATE, _PREDICTOR_TAPS = 18, 4000, 8
 
 
@@ -61,7 +61,7 @@ class Envelope:
         return _decibels(totals / np.maximum(stops - starts, 1))
 
     def sliding(self, cells: int) -> Doubles:
-        """Of `cells` from each cell on."""
+        """The level of a window of `cells`, for each cell at which it can start."""
         return _decibels((self._totals[:, cells:] - self._totals[:, :-cells]) / cells)
 
 
@@ -76,7 +76,7 @@ def lengths_of(dips: Dips) -> Doubles:
 
 
 def find_dips(audio: Doubles, envelope: Envelope) -> Dips:
-    """They overlap wherever edges can be paired in several ways."""
+    """All dips, with their measures. They overlap where falls and rises can be paired in several ways."""
     rate, cell = envelope.sample_rate, envelope.cell
     exact = _digital_silences(audio, rate)
     falls, rises = _paired_edges(envelope).T * cell
@@ -126,7 +126,7 @@ def _paired_edges(envelope: Envelope) -> Indices:
 
     falls = side + _sharpest(at(sides, -side), at(edges, -edge), at(insides, 0), at(insides, blur), 2 * edge)
     rises = side + _sharpest(at(sides, 0), at(edges, 0), at(insides, -inside), at(insides, -inside - blur), 2 * edge)
-    following = np.searchsorted(rises, falls + envelope.cells(_MIN_BLURRED_MS))[:, None] + np.arange(_RISES_A_FALL)
+    following = np.searchsorted(rises, falls + envelope.cells(_MIN_BLURRED_MS))[:, None] + np.arange(_RISES_PER_FALL)
     exist = following < len(rises)
     pairs = np.column_stack([falls[exist.nonzero()[0]], rises[following[exist]]])
     pairs = pairs[pairs[:, 1] - pairs[:, 0] <= envelope.cells(_MAX_MS)]
@@ -167,7 +167,7 @@ def _sides(audio: Doubles, spans: Indices, sample_rate: int, ms: int, rate: int)
 
 
 def _prediction_gains(sounds: Doubles) -> Doubles:
-    """Of linear prediction with taps 1 ms apart, which is exact for a few steady tones and poor for speech."""
+    """The gain in dB of linear prediction with taps 1 ms apart. It is high for steady tones, and low for speech."""
     spacing, identity = _PREDICTED_RATE // 1000, np.eye(_PREDICTOR_TAPS + 1)
     rows = sliding_window_view(sounds, _PREDICTOR_TAPS * spacing + 1, axis=-1)[..., ::spacing].copy()
     covariances = rows.swapaxes(-1, -2) @ rows

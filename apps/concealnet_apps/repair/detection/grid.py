@@ -9,12 +9,12 @@ from .dips import Dips, Doubles, Flags, lengths_of
 USUAL_PACKETS_MS = (60, 40, 30, 20, 10)
 _KNOWN_PACKETS_MS = (*USUAL_PACKETS_MS, 32, 16, 8, 6.25, 5)
 _SPREAD_MS = 0.2  # of a measured edge about the true one: the scale of a Cauchy distribution
-_SIZED_MS = 2
+_SIZED_MS = 2  # Only dips this close to whole packets set the phase.
 _ON_BOUNDARY_MS = 0.4
 _MAX_ECHO_SHARE = 0.4  # of a packet
 _LOSS_SHARES = np.array([0, 0.03, 0.1, 0.3, 0.6, 0.95])  # that the dips may hold
 _UNKNOWN_PACKET_LOG_ODDS = -4
-_MAX_LENGTHS_LEAD = 4
+_MAX_LENGTHS_LEAD = 4  # in log odds
 
 
 class Grid(NamedTuple):
@@ -40,7 +40,7 @@ class Grid(NamedTuple):
 
 
 def remainders(ms: Doubles, packet_ms: float) -> Doubles:
-    """From the nearest whole number of packets."""
+    """The signed distance of each time from the nearest whole number of packets."""
     return (ms + packet_ms / 2) % packet_ms - packet_ms / 2
 
 
@@ -65,8 +65,8 @@ def _fitted(dips: Dips, credible: Flags, packet_ms: float) -> Grid:
     log_odds = _log_odds(np.sort(_likelihood_ratios(starts - phase, packet_ms))[:-1])
     if packet_ms not in _KNOWN_PACKETS_MS:
         return Grid(log_odds + _UNKNOWN_PACKET_LOG_ODDS, packet_ms, phase)
-    # A synthesizer repeats its pauses, and times some in round numbers. So each length counts once, and lengths
-    # count for little more than the phases do.
+    # A synthesizer repeats its pauses, and times some in round numbers. So each length counts once, and the evidence
+    # from lengths is capped at a little more than that from phases.
     _, firsts = np.unique(np.rint(lengths), return_index=True)
     by_length = _log_odds((_likelihood_ratios(lengths, packet_ms) * credible)[firsts])
     return Grid(log_odds + min(by_length, log_odds + _MAX_LENGTHS_LEAD), packet_ms, phase)
@@ -78,7 +78,7 @@ def _likelihood_ratios(ms: Doubles, packet_ms: float) -> Doubles:
 
 
 def _log_odds(ratios: Doubles) -> float:
-    """Of the share of losses that fits best, against none."""
+    """The log-likelihood ratio of the best-fitting share of losses among the dips, against no losses."""
     return float(np.log(1 + np.outer(_LOSS_SHARES, ratios - 1)).sum(axis=1).max())
 
 

@@ -18,7 +18,7 @@ _EXACT_MS, _TIGHT_MS, _LOOSE_MS, _WIDE_MS = 0.52, 1.0, 1.5, 3.0  # how far a gap
 _SHORT_ECHO_MS, _LONG_ECHO_MS = 4, 16  # how far a codec may smear sound into a gap
 _ONE_SAMPLE_MS = 0.13  # at 8 kHz
 _MAX_LONE_MS, _MAX_LONE_PACKETS = 130, 2.5  # If all silences are longer, they are pauses.
-_FEW = 5
+_FEW = 5  # Fewer gaps than this must fit their length more closely.
 _RESUMED_LIKENESS = 0.35  # The median across a loss is 0.6, and across a synthesizer's pause 0.2.
 _RINGING_MS = 0.5  # is concealed too, on each side of a blurred gap
 
@@ -78,7 +78,7 @@ def _overlap(dips: Dips, others: Dips) -> Flags:
 
 
 def _on_grid(grid: Grid, dips: Dips, clear: Flags, share_that_fits: float) -> Flags:
-    """None, unless the grid is likely enough."""
+    """Which dips lie on the grid. None do if the grid may be chance."""
     if share_that_fits >= _MOST and grid.log_odds >= _MIN_LOG_ODDS_IF_MOST_FIT:
         deep = dips["depth"] >= _CLEAR_DEPTH_DB
         roughly = grid.fits(dips, _WIDE_MS) | grid.fits_but_for_echo(dips, _LONG_ECHO_MS)
@@ -90,7 +90,7 @@ def _on_grid(grid: Grid, dips: Dips, clear: Flags, share_that_fits: float) -> Fl
 
 
 def _shared_length(dips: Dips, credible: Flags, levels: Levels) -> float | None:
-    """A packet length that nearly all dips share. It shows losses too few for a grid, or that a buffer has moved."""
+    """A packet length that nearly all dips share. It finds losses too few for a grid, or that jitter moved off it."""
     strong, lengths = dips["step"] >= _STRONG_STEP_DB, lengths_of(dips)
     if not strong.any():
         return None

@@ -21,7 +21,7 @@ _SAME_DB, _DECAY_DB = 1.5, 12
 
 
 def find_pauses(dips: Dips, levels: Levels) -> tuple[Flags, Flags]:
-    """Which of these dips, in order and apart, are such pauses, and which may be."""
+    """Which dips certainly are such pauses, and which may be. They must be in order, and must not overlap."""
     lengths, sounds = lengths_of(dips), np.append(dips["start"][1:] - dips["stop"][:-1], np.nan)
     tones = (dips["tonality"] >= _TONE_DB) | (_local_median(dips["tonality"], _NEAR) >= _TONE_AMONG_TONES_DB)
     notes, same_rests = _among_notes(dips, sounds), _mostly(_repeats(lengths, _NEAR) >= 1)
@@ -77,7 +77,7 @@ def _mostly(votes: Doubles | Flags) -> Flags:
 
 
 def _local_median(values: Doubles, reach: int, least: int = 2) -> Doubles:
-    """The lower one, and NaN unless `least` values are known."""
+    """The lower median of the neighbours within `reach`, or NaN if fewer than `least` are known."""
     around = np.sort(_around(values, reach))
     counts = np.isfinite(around).sum(axis=1)
     return np.where(counts >= least, around[np.arange(len(values)), (counts - 1) // 2], np.nan)
