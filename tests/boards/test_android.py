@@ -1,4 +1,5 @@
 import re
+import runpy
 import shutil
 import subprocess
 import sys
@@ -81,6 +82,10 @@ def test_the_java_sample_checks_and_reports_like_bench_latency(java, kit):
 def test_the_java_sample_fails_on_another_models_vectors(java, tmp_path):
     assert main(["board", "android", "--model", "lstm", *RATES, "-o", str(tmp_path)]) == 0
     assert "does NOT match" in output_of(*java, "org.concealnet.sample.Report", tmp_path / GOLDEN, "0.1")
+
+
+def test_the_python_sample_imports_outside_its_package(kit):
+    assert callable(runpy.run_path(kit / "python-sample/src/main/python/sample/__init__.py")["report"])
 
 
 @pytest.mark.slow

@@ -8,8 +8,7 @@ from concealnet_benchmarks.harness.call import as_pcm
 from concealnet_benchmarks.harness.machine import describe_machine
 from concealnet_benchmarks.latency.measure import Latency, measure_variant
 from concealnet_benchmarks.latency.table import format_latency
-
-from ..golden import check_model, golden_vectors
+from concealnet_boards.golden import check_model, golden_vectors  # Not relative: this file is copied into the kit.
 
 
 def report(phone: str, seconds: float = 5) -> str:
