@@ -1,5 +1,6 @@
 """A concealing stream for each channel of a decoder's audio."""
 
+import math
 from functools import cached_property
 
 import numpy as np
@@ -10,12 +11,12 @@ from ...plc.stream import Stream
 
 
 class Channels:
-    """Audio is [samples, channels]. Without a model, gaps are silent."""
+    """Audio is [samples, *shape], where `shape` is () or (channels,). Without a model, gaps are silent."""
 
-    def __init__(self, model: Concealer | None, sample_rate: int, channels: int) -> None:
+    def __init__(self, model: Concealer | None, sample_rate: int, shape: tuple[int, ...]) -> None:
         self._model, self._sample_rate = model, sample_rate
-        self._streams = [model.stream(sample_rate) for _ in range(channels)] if model else []
-        self._history = np.zeros((0, channels), np.int16)
+        self._streams = [model.stream(sample_rate) for _ in range(math.prod(shape))] if model else []
+        self._history = np.zeros((0, *shape), np.int16)
         for stream in self._streams:
             stream.process(np.empty(0, np.int16))  # Sets the sample type.
 
@@ -24,13 +25,13 @@ class Channels:
         self._history = np.concatenate([self.silence(max(samples - len(self._history), 0)), self._history])
 
     def silence(self, n: int) -> Pcm:
-        return np.zeros((n, self._history.shape[1]), np.int16)
+        return np.zeros((n, *self._history.shape[1:]), np.int16)
 
     def process(self, audio: Pcm) -> Pcm:
         if kept := len(self._history):
             self._history = np.concatenate([self._history, audio])[-kept:]
-        if len(self._streams) == 1:
-            return self._streams[0].process(audio[:, 0])[:, None]
+        if audio.ndim == 1 and self._streams:
+            return self._streams[0].process(audio)
         played = audio.copy()
         for channel, stream in enumerate(self._streams):
             played[:, channel] = stream.process(audio[:, channel])
@@ -39,7 +40,8 @@ class Channels:
     def conceal(self, n: int, future: Pcm | None = None) -> Pcm:
         concealed = self.silence(n)
         for channel, stream in enumerate(self._streams):
-            concealed[:, channel] = stream.conceal(n, next_packet=None if future is None else future[:, channel])
+            next_packet = None if future is None else _channel(future, channel)
+            _channel(concealed, channel)[:] = stream.conceal(n, next_packet=next_packet)
         return concealed
 
     def estimate(self, into_gap: int, n: int, future: Pcm | None = None) -> Pcm:
@@ -49,14 +51,18 @@ class Channels:
         gap = self.silence(into_gap)
         for channel, stream in enumerate(self._streams):
             if future is None:
-                gap[:, channel] = stream.extrapolation(into_gap)
+                _channel(gap, channel)[:] = stream.extrapolation(into_gap)
             else:
                 self._scratch.reset()
-                self._scratch.process(self._history[:, channel])
-                gap[:, channel] = self._scratch.conceal(into_gap, next_packet=future[:, channel])
+                self._scratch.process(_channel(self._history, channel))
+                _channel(gap, channel)[:] = self._scratch.conceal(into_gap, next_packet=_channel(future, channel))
         return np.concatenate([self._history, gap])[-n:]
 
     @cached_property
     def _scratch(self) -> Stream:
         assert self._model
         return self._model.stream(self._sample_rate)
+
+
+def _channel(audio: Pcm, index: int) -> Pcm:
+    return audio if audio.ndim == 1 else audio[:, index]

@@ -44,7 +44,7 @@ class ConcealingDecoder:
         self.is_paused = False  # the last payload was the codec's own notice of a pause (DTX)
         self.recovered_samples = 0  # from FEC and RED
         self._codec, self._mono = codec, mono
-        self._channels = Channels(model, codec.sample_rate, 1 if mono else codec.channels)
+        self._channels = Channels(model, codec.sample_rate, () if mono else (codec.channels,))
         self._decodings: dict[Callable[[], Decoder], Decoding] = {}
         self._decoding = self._decoding_for(codec)
         self._noise: np.random.Generator | None = None
@@ -88,14 +88,14 @@ class ConcealingDecoder:
         """`n` samples while no payload is in hand. The codec's state stays, so a late payload decodes exactly."""
         check_length(n, self.sample_rate, "conceal")
         self._concealed += n
-        return self._shaped(self._channels.conceal(n))
+        return self._channels.conceal(n)
 
     def pause(self, n: int, noise_dbov: int | None = None) -> Pcm:
         """`n` samples of the sender's own silence: noise at the level given (RFC 3389), the codec's, or zeros."""
         check_length(n, self.sample_rate, "pause")
         audio = self._channels.silence(n)
         if not n:
-            return self._shaped(audio)
+            return audio
         comfort = min(self._samples(_COMFORT_NOISE_MS) - self._paused, n) if self.is_paused else 0
         if noise_dbov is not None:
             self._noise = self._noise or np.random.default_rng(0)
@@ -103,7 +103,7 @@ class ConcealingDecoder:
         elif comfort > 0 and (noise := self._decoding.decoder.comfort_noise(comfort)) is not None:
             audio[:comfort] = self._mixed(noise.reshape(comfort, -1))
         self._concealed, self._paused = 0, self._paused + n
-        return self._shaped(self._channels.process(audio))
+        return self._channels.process(audio)
 
     def decode(
         self,
@@ -173,7 +173,7 @@ class ConcealingDecoder:
         audio, is_cut = decoded.audio, fill < lost and not self._concealed
         self.is_paused, self._concealed, self._paused = decoded.is_pause, 0, 0
         if not lost and not fill:
-            return [Piece(self._shaped(self._channels.process(self._mixed(audio))), False)]
+            return [Piece(self._channels.process(self._mixed(audio)), False)]
         if copy is not None:
             self.recovered_samples += max(min(len(copy), fill), 0)
             audio, fill = np.concatenate([copy, audio]), fill - len(copy)
@@ -187,7 +187,7 @@ class ConcealingDecoder:
         audio, gap = audio[skipped:], fill + skipped
         ahead = self._decoding.peek(following, self._samples(_FUTURE_MS) - len(audio)) if gap else []
         concealed = self._channels.conceal(gap, np.concatenate([audio, *map(self._mixed, ahead)]))
-        played, fill = self._shaped(np.concatenate([concealed, self._channels.process(audio)])), max(fill, 0)
+        played, fill = np.concatenate([concealed, self._channels.process(audio)]), max(fill, 0)
         return [Piece(played[:fill], True)] * bool(fill) + [Piece(played[fill:], False)]
 
     def _estimate(self, lost: int, future: Pcm | None) -> Pcm:
@@ -195,13 +195,10 @@ class ConcealingDecoder:
         decoder, future = self._decoding.decoder, None if future is None else self._mixed(future)
         into_gap = min(lost, self._samples(_ESTIMATE_MS)) + decoder.lookahead_samples
         estimate = self._channels.estimate(into_gap, decoder.resync_samples + decoder.lookahead_samples, future)
-        return np.broadcast_to(estimate, (len(estimate), self._codec.channels)).flatten()
+        return estimate.repeat(self._codec.channels) if self._mono else estimate.ravel()
 
     def _mixed(self, audio: Pcm) -> Pcm:
-        return mixed_down(audio)[:, None] if self._mono and audio.shape[1] > 1 else audio
-
-    def _shaped(self, audio: Pcm) -> Pcm:
-        return audio[:, 0] if self._mono else audio
+        return mixed_down(audio) if self._mono else audio
 
     def _samples(self, milliseconds: int) -> int:
         return milliseconds * self.sample_rate // 1000

@@ -32,7 +32,7 @@ class Decoding:
     def __init__(self, codec: Codec) -> None:
         decoder = codec.new_decoder()
         self.decoder = decoder if isinstance(decoder, StatefulDecoder) else _Plain(decoder)
-        self._codec = codec
+        self._codec, self._decode = codec, decoder
         self._peeked: deque[Decoded] = deque()
 
     def decode(self, payload: bytes) -> Decoded | None:
@@ -40,7 +40,7 @@ class Decoding:
         while self._peeked:
             if (decoded := self._peeked.popleft()).payload == payload:
                 return decoded
-        return self._run(self.decoder, payload)
+        return self._run(self._decode, payload)
 
     def cross_gap(
         self, payload: bytes, lost: int, estimate: Callable[[int, Pcm | None], Pcm]
@@ -50,6 +50,8 @@ class Decoding:
         `estimate` guesses at so many lost samples, with or without the audio after them.
         """
         decoder = self.decoder
+        if isinstance(decoder, _Plain):
+            return None, 0
         fec = _unless_bad(decoder.fec_samples, payload) or 0
         fec = fec if fec <= lost else 0
         if missing := lost - fec:
@@ -71,7 +73,7 @@ class Decoding:
         audio: list[Pcm] = []
         for index, payload in enumerate(following if samples > 0 else ()):
             if index == len(self._peeked):
-                if (decoded := self._run(self.decoder, payload)) is None:
+                if (decoded := self._run(self._decode, payload)) is None:
                     break
                 self._peeked.append(decoded)
             audio.append(self._peeked[index].audio)
