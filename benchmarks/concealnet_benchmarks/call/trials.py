@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from concealnet.dsp.pcm import MODEL_RATE, Pcm, as_float32
+from concealnet.dsp.pcm import Pcm, as_float32
 from concealnet.errors import InputError
 from concealnet.loading import load_as
 from concealnet.plc.concealer import Concealer
@@ -99,18 +99,23 @@ def carry(datagrams: Sequence[bytes], network: str, seed: int, number: int) -> T
 
 
 def through_receiver(model: Concealer, sender: Sender, ticks: Ticks) -> Pcm:
-    receiver = Receiver(model, sender.sample_rate, {sender.sdp.payload_type: sender.new_codec()})
-    played = []
+    rate = sender.sdp.decoded_rate
+    receiver, played = Receiver(model, rate, {sender.sdp.payload_type: sender.new_codec()}), []
     for datagrams in ticks:
         for datagram in datagrams:
             receiver.push(datagram)
-        played.append(receiver.pull(round(TICK_SECONDS * sender.sample_rate)))
-    return np.concatenate(played)
+        played.append(receiver.pull(round(TICK_SECONDS * rate)))
+    return _at_scored_rate(np.concatenate(played), sender)
 
 
 def through_neteq(program: Path, sender: Sender, ticks: Ticks) -> Pcm:
-    played, rate = play_neteq(program, sender.sdp, ticks), sender.sdp.decoded_rate
-    return played if rate == sender.sample_rate else as_pcm(resample(as_float32(played), rate, MODEL_RATE))
+    return _at_scored_rate(play_neteq(program, sender.sdp, ticks), sender)
+
+
+def _at_scored_rate(played: Pcm, sender: Sender) -> Pcm:
+    """NetEQ plays Opus only at 48 kHz. So does our receiver here, because resampling alone moves PLCMOS."""
+    rate = sender.sdp.decoded_rate
+    return played if rate == sender.sample_rate else as_pcm(resample(as_float32(played), rate, sender.sample_rate))
 
 
 def score(sent: Pcm, played: Pcm, sample_rate: int, metrics: Sequence[str]) -> dict[str, float]:
