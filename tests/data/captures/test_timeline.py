@@ -76,6 +76,15 @@ def test_a_fast_sender_keeps_its_pauses(pace):
     assert recorded([(at * pace, data) for at, data in sender.packets])[0] == sender.truth
 
 
+@pytest.mark.parametrize("step", [0, 2, 256])
+def test_numbers_that_never_count_by_one(step):
+    sender = OddSender()
+    for _ in range(50):
+        sender.talk(1).jump(step - 1, 0)
+    values, counts = recorded(sender.packets)
+    assert (values, counts.lost) == (sender.truth, 0)
+
+
 def test_the_wait_after_an_opening_burst_is_not_a_hold():
     sender = OddSender().talk(150)
     assert recorded([(at * (at >= 0.5), data) for at, data in sender.packets])[0] == sender.truth

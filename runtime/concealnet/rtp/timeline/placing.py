@@ -30,7 +30,7 @@ class Timeline:
         self._lowest = self._sender = 0
         self._last_signal = -math.inf
         self._is_duration_guessed = False
-        self._timestamps_work = False  # they advanced by the audio's length, when that was last seen
+        self._timestamps_work: bool | None = None  # whether they last advanced by the audio's length; None at first
 
     @property
     def duplicates(self) -> int:
@@ -56,7 +56,7 @@ class Timeline:
         self.received += 1
         self._sender += 1
         self._probation.held.clear()
-        self._clock, self._timestamps_work = None, False
+        self._clock, self._timestamps_work = None, None
         return [self._append(packet, codec, self._duration(packet, codec), 1, 0.0, starts_run=True)]
 
     def _admit(self, packet: Packet, codec: Codec | None) -> list[Placed]:
@@ -106,15 +106,16 @@ class Timeline:
                 self._timestamps_work = True
                 return self._append(packet, codec, duration, 1, 0.0)
             may_lack_short_packet = 0 < step - 1 <= _MAX_SHORT_PACKETS and stated > EPSILON_SECONDS
-            if self._timestamps_work and not may_lack_short_packet:
+            if self._timestamps_work is not False and not may_lack_short_packet:
                 # No audio is missing: DTMF beside it was lost, or the numbering jumped.
+                self._timestamps_work = True
                 beside_signals = step > 0 and newest.number + step - self._last_signal <= NEARBY_PACKETS
                 return self._append(packet, codec, duration, step if beside_signals else 1, 0.0, not beside_signals)
         if step <= 0:
             return None
         if step == 1:
             pause = self._pause_before(packet)
-            self._timestamps_work &= bool(pause)
+            self._timestamps_work = self._timestamps_work if pause else False
             return self._append(packet, codec, duration, 1, pause)
         lateness = clock.lateness(packet.arrival_seconds, audio.end)
         hole = self._loss(step - 1, min(duration, audio.duration), stated, lateness)
