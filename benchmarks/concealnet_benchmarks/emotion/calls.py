@@ -17,6 +17,7 @@ from concealnet_data.tables.labels import Doubles, Labels
 from .damage import CLEAN, Damage
 
 _LEAST_CHANGES = 5
+_SHOWN_SHARE = 2 / 3  # Half would not do: a constant reading lies halfway on average.
 
 
 @dataclass(frozen=True)
@@ -54,14 +55,14 @@ def rated_calls(clips: Sequence[RatedClip], seed: int) -> list[RatedCall]:
 
 
 def response_steps(calls: Sequence[RatedCall], readings: Sequence[Sequence[Doubles]]) -> int | None:
-    """Speech readings into a clip until they lie, on average, halfway from the last clip's rating to its own."""
+    """Speech readings into a clip until they show, on average, most of the change from the last clip's rating."""
     covered: defaultdict[int, list[tuple[float, float]]] = defaultdict(list)
     for call, by_clip in zip(calls, readings, strict=True):
         for before, change, estimates in zip(call.ratings, np.diff(call.ratings, axis=0), by_clip[1:], strict=False):
             for step, estimate in enumerate(estimates, 1):
                 covered[step].append(((estimate - before) @ change, change @ change))
     totals = {step: np.sum(pairs, axis=0) for step, pairs in covered.items() if len(pairs) >= _LEAST_CHANGES}
-    return min((step for step, (done, whole) in totals.items() if done > whole / 2), default=None)
+    return min((step for step, (done, whole) in totals.items() if done > _SHOWN_SHARE * whole), default=None)
 
 
 def score_calls(

@@ -21,8 +21,8 @@ def _calls_text(calls: CallScores) -> str:
     rows = [_row(label, ccc, calls.ccc[CLEAN]) for label, ccc in calls.ccc.items()]
     response = f"after {calls.response_seconds:.1f} s of speech" if calls.response_seconds else "not within a clip"
     return (
-        f"Over time: CCC of each speech reading, a speaker's clips back to back. Half of a change shows {response}.\n"
-        + aligned([["condition", *_HEADER], *rows])
+        f"Over time: CCC of each speech reading, a speaker's clips back to back.\n"
+        f"Two thirds of a change show {response}.\n" + aligned([["condition", *_HEADER], *rows])
     )
 
 

@@ -1,4 +1,4 @@
-"""Conceals recordings under the paper's nine chains, and scores the audio and the emotion heard in it."""
+"""Conceals recordings under the paper's nine chains, and scores the audio and the emotion read from it."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -65,16 +65,16 @@ class Results:
 
 
 def run_experiment(
-    systems: Systems, speech: Sequence[Clip], rated: Sequence[RatedClip], listener: EmotionModel | None, seed: int
+    systems: Systems, speech: Sequence[Clip], rated: Sequence[RatedClip], emotion: EmotionModel | None, seed: int
 ) -> Results:
-    """Audio scores the mean of each recording's CCC. Emotion, if there is a `listener`, scores one CCC over all."""
+    """Audio scores the mean of each recording's CCC. Emotion, if there is a model, scores one CCC over all."""
     audio, shares = defaultdict(list), defaultdict(list)
     for system, chain, _, (sent, lost), played in _trials(systems, speech, "Audio", seed):
         audio[system, chain].append(ccc(sent, played))
         shares[chain].append(lost.mean())
     scores = {("audio", *key): float(np.mean(values)) for key, values in audio.items()}
-    if listener:
-        scores |= _emotion_scores(systems, rated, listener, seed)
+    if emotion:
+        scores |= _emotion_scores(systems, rated, emotion, seed)
     ours: defaultdict[str, dict[str, list[float]]] = defaultdict(dict)
     for measure, system, _ in scores:
         ours[measure][system] = [100 * scores[measure, system, chain] for chain in range(len(CHAINS))]
@@ -88,12 +88,12 @@ def run_experiment(
 
 
 def _emotion_scores(
-    systems: Systems, clips: Sequence[RatedClip], listener: EmotionModel, seed: int
+    systems: Systems, clips: Sequence[RatedClip], emotion: EmotionModel, seed: int
 ) -> dict[tuple[str, str, int], float]:
     pairs = defaultdict(list)
     for system, chain, clip, _, played in _trials(systems, clips, "Emotion", seed):
-        pairs[system, chain].append(rated_pairs(clip, listener.track(played.clip(-1, 1)), listener.step_samples))
-    clean = [rated_pairs(clip, listener.track(read_mono(clip.path)), listener.step_samples) for clip in clips]
+        pairs[system, chain].append(rated_pairs(clip, emotion.track(played.clip(-1, 1)), emotion.step_samples))
+    clean = [rated_pairs(clip, emotion.track(read_mono(clip.path)), emotion.step_samples) for clip in clips]
     return {
         (dimension, *key): score
         for key, parts in (pairs | {(ORIGINAL, chain): clean for chain in range(len(CHAINS))}).items()

@@ -42,8 +42,8 @@ def test_a_speech_reading_belongs_to_the_clip_that_holds_its_middle():
     assert [list(clip[:, 0]) for clip in call.by_clip(readings, 0.2)] == [[1, 2], [3, 5], [6]]
 
 
-@pytest.mark.parametrize(("pace", "steps"), [(1, 1), (0.15, 4), (0.01, None)])
-def test_the_response_is_the_first_reading_past_half_of_a_change(pace, steps):
+@pytest.mark.parametrize(("pace", "steps"), [(1, 1), (0.15, 5), (0.01, None)])
+def test_the_response_is_the_first_reading_past_two_thirds_of_a_change(pace, steps):
     ratings = np.random.default_rng(0).uniform(-1, 1, (9, 2))
     covered = np.minimum(pace * np.arange(1, 9), 1)[:, None]
     readings = [old + covered * (new - old) for old, new in zip(np.roll(ratings, 1, axis=0), ratings, strict=True)]

@@ -9,6 +9,10 @@ from concealnet_data.tables.labels import Doubles
 
 _PITCH_HZ = (250, 3000)
 _BURST_SECONDS, _PAUSE_SECONDS = (0.04, 3.0), (0.02, 2.5)
+_QUICK_SHARE, _QUICK_SECONDS = (
+    0.4,
+    (0.035, 0.3),
+)  # Cadences at the pace of syllables are the hardest to tell from speech.
 _BEAT_HZ = (10, 70)
 _BAUD = (45, 1500)
 
@@ -63,7 +67,8 @@ _KINDS = (_sines, _sines, _sines, _beating, _beating, _buzz, _buzz, _siren, _mod
 def random_tones(samples: int, rng: np.random.Generator) -> Audio:
     """Bursts of one kind in a steady cadence, either all alike or each drawn anew."""
     kind, alike = _KINDS[rng.integers(len(_KINDS))], rng.random() < 0.5
-    burst, pause = (round(log_uniform(*seconds, rng) * MODEL_RATE) for seconds in (_BURST_SECONDS, _PAUSE_SECONDS))
+    cadence = (_QUICK_SECONDS,) * 2 if rng.random() < _QUICK_SHARE else (_BURST_SECONDS, _PAUSE_SECONDS)
+    burst, pause = (round(log_uniform(*seconds, rng) * MODEL_RATE) for seconds in cadence)
     times, pause = np.arange(burst) / MODEL_RATE, pause * (rng.random() < 0.8)
     count = 1 if alike else samples // (burst + pause) + 1
     bursts = [np.pad(kind(times, rng), (0, pause)) for _ in range(count)]

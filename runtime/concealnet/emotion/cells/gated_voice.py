@@ -41,8 +41,8 @@ _EARLIER_SAMPLES = WINDOW + (_FLUX_LAG - 1) * HOP
 
 # Levels are natural logarithms of energy, so a unit is 4.3 dB.
 _LEVEL_LIMIT = 40.0  # no level lies this far from 0
-_DYNAMICS_STEPS = 5
-_DYNAMICS_RANGE = 10.0
+_PEAK_STEPS, _FLOOR_STEPS = 8, 14
+_DYNAMICS_RANGE = 12.0
 _BELOW_PEAK_SCALE, _ABOVE_FLOOR_SCALE = (-0.45, 1.5), (0.4, -1.6)
 _RELATIVE_LEVEL_RANGE = (0.25, 4.0)
 
@@ -65,11 +65,12 @@ def front_end(ops: Ops, audio: Array, state: Sequence[Array]) -> tuple[Array, li
 
 
 def _below_recent_peak(ops: Ops, levels: Array, earlier: Array) -> tuple[Array, Array]:
-    """How far `levels` [batch, steps, frames] lie below their highest of the last second, as [batch, frames, 1]."""
-    batch, levels = levels.shape[0], levels + _LEVEL_LIMIT  # so that a state of zeros holds no peak
+    """How far `levels` [batch, steps, frames] lie below their peak since `earlier` began: [batch, frames, 1]."""
+    batch, kept = earlier.shape
+    levels = levels + _LEVEL_LIMIT  # so that a state of zeros holds no peak
     peaks = ops.concat([earlier, ops.reshape(ops.max(levels), (batch, -1))])
-    below = ops.minimum(ops.max(ops.frames(peaks, _DYNAMICS_STEPS, 1)) - levels, _DYNAMICS_RANGE)
-    return ops.reshape(below, (batch, -1, 1)), peaks[:, 1 - _DYNAMICS_STEPS :]
+    below = ops.minimum(ops.max(ops.frames(peaks, kept + 1, 1)) - levels, _DYNAMICS_RANGE)
+    return ops.reshape(below, (batch, -1, 1)), peaks[:, -kept:]
 
 
 def _decaying_sums(ops: Ops, x: Array, weight: Array, keep: Array, totals: Array) -> tuple[Array, Array, Array]:
@@ -149,8 +150,8 @@ def build(channels: Sequence[int], context_units: int, dense_units: int, classes
     weights |= dense_shapes("dense", context_units + pooled + 1, dense_units)
     weights |= dense_shapes("output", dense_units, 2 + classes)
     state |= {
-        "peaks": (_DYNAMICS_STEPS - 1,),
-        "floors": (_DYNAMICS_STEPS - 1,),
+        "peaks": (_PEAK_STEPS - 1,),
+        "floors": (_FLOOR_STEPS - 1,),
         "context": ((_CONTEXT_STEPS - 1) * channels[-1],),
         "detector": ((_DETECTOR_STEPS - 1) * _DETECTOR_INPUTS,),
         "speaker": (context_units + 2,),

@@ -38,6 +38,6 @@ def run(args: argparse.Namespace) -> None:
 
     systems = Systems.of(args.model, args.unstressed, args.also)
     speech, rated = held_out_clips(args.data, args.emotion_data, args.minutes)
-    listener = load_as(EmotionModel, args.emotion_model) if rated else None
-    results = run_experiment(systems, speech, rated, listener, args.seed)
+    emotion = load_as(EmotionModel, args.emotion_model) if rated else None
+    results = run_experiment(systems, speech, rated, emotion, args.seed)
     print(json.dumps(asdict(results), indent=1) if args.json else format_tables(results))
