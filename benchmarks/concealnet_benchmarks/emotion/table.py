@@ -31,7 +31,7 @@ def _sounds_text(sounds: SoundScores) -> str:
         ["ringing, fax and DTMF: % flagged as speech", figure(100 * sounds.tones_as_speech, 1)],
         ["music: % flagged as speech", figure(sounds.music_as_speech and 100 * sounds.music_as_speech, 1)],
         ["a call's mean, moved by 10 s of ringing", figure(sounds.moved_by_ringing, 3)],
-        ["calm speech: arousal / valence", " / ".join(figure(value, 2) for value in sounds.neutral_mean or [None])],
+        ["calm speech: arousal / valence", " / ".join(f"{value:.2f}" for value in sounds.neutral_mean or ()) or "-"],
     ]
     return aligned(rows)
 

@@ -173,4 +173,4 @@ def _fitted_profile(
     pepm = inputs.fit(training_targets)
     assert inputs.channel
     compensated = ChannelCompensator(inputs.channel).run(features.values, speech)
-    return live_profile(pepm, inputs), pepm.predict(compensated)
+    return live_profile(pepm, inputs), pepm.predict(compensated.astype(np.float64))

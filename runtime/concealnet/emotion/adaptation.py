@@ -95,7 +95,7 @@ class ChannelCompensator:
         components = self._speech.update(features - channel.speech_mean) @ channel.basis
         # A Wiener filter for the offset. Its power is what mood and chance do not explain: none, on the fitted channel.
         by_chance = _MOOD_VARIANCE + 1 / self._speech.count
-        power = max(components @ components - by_chance * len(components), 0) * channel.prior
+        power = max(float(components @ components) - by_chance * len(components), 0) * channel.prior
         compensated = features - (components * power / (power + by_chance)) @ self._inverse_basis
         if self._residual.update(compensated):
             self.restart()

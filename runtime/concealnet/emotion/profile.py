@@ -126,7 +126,7 @@ class Profile(EmotionModel):
         return _LiveEstimator(
             features,
             self._guard(),
-            self._channel and ChannelCompensator(self._channel),
+            self._compensator(),
             self._regression(),
             self._fitted("feature_means"),
         )
@@ -138,8 +138,8 @@ class Profile(EmotionModel):
             raise InputError(f"features must be finite, and of shape [blocks, {len(self.feature_names)}]")
         if self._guard().rejects(features):
             raise InputError("the features lie far from those that the profile was fitted on; were they made alike?")
-        if self._channel:
-            features = ChannelCompensator(self._channel).run(features, features[:, VOICED] >= _SPEECH_VOICED_SHARE)
+        if compensator := self._compensator():
+            features = compensator.run(features, features[:, VOICED] >= _SPEECH_VOICED_SHARE)
         regression = self._regression()
         estimates = [estimate for row in features for estimate in regression.update(row)] + regression.finish()
         return np.array(estimates).clip(-1, 1).reshape(-1, len(DIMENSIONS))
@@ -148,6 +148,9 @@ class Profile(EmotionModel):
     def _channel(self) -> ChannelModel | None:
         stored = self.manifest["config"].get("channel")
         return ChannelModel.of(stored, len(self.feature_names)) if stored else None
+
+    def _compensator(self) -> ChannelCompensator | None:
+        return ChannelCompensator(channel) if (channel := self._channel) else None
 
     def _fitted(self, statistic: str) -> Floats:
         return np.array(self.manifest["training"][statistic])

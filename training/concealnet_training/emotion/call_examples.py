@@ -145,7 +145,10 @@ class CallExamples:
             yield Piece(main, _stretched(other, len(main.frames)), min(share, 1 - share), gain, is_neutral)
 
     def _sound(self, rng: np.random.Generator) -> Piece:
-        scene, length = self.scenes.not_speech(int(rng.integers(self.scene_counts[2]))), rng.integers(*_SOUND_LENGTH)
-        start = 0 if rng.random() < _FROM_ONSET_SHARE else rng.integers(len(scene.speech) - length)
+        scene, length = (
+            self.scenes.not_speech(int(rng.integers(self.scene_counts[2]))),
+            int(rng.integers(*_SOUND_LENGTH)),
+        )
+        start = 0 if rng.random() < _FROM_ONSET_SHARE else int(rng.integers(len(scene.speech) - length))
         span = Span(scene, 0, np.arange(start, start + length))
         return Piece(span, span)

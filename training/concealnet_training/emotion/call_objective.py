@@ -28,8 +28,10 @@ _VALIDATION_COPIES = 2
 
 def _clips(location: Path | None, split: str) -> list[Clip]:
     """A folder too small to have a validation split lends its training clips."""
-    corpus = location and open_corpus(location)
-    return [clip for clip in corpus.clips if clip.split == split] or corpus.split("train") if corpus else []
+    if not location:
+        return []
+    corpus = open_corpus(location)
+    return [clip for clip in corpus.clips if clip.split == split] or corpus.split("train")
 
 
 def build(

@@ -42,7 +42,7 @@ def _through_channels(audio: Audio) -> Iterator[Audio]:
 
 def fit_channel(audio: Audio, features: Doubles, speech: Flags, extract: Callable[[Audio], Doubles]) -> ChannelModel:
     """`features` [blocks, features] are what `extract` gives for `audio`."""
-    starts = np.quantile(np.flatnonzero(speech), np.arange(_EXCERPTS) / _EXCERPTS, method="lower")
+    starts = np.flatnonzero(speech)[np.arange(_EXCERPTS) * speech.sum() // _EXCERPTS]
     blocks = (starts[:, None] + np.arange(_EXCERPT_BLOCKS)).ravel() % len(speech)
     excerpt = audio[: len(speech) * BLOCK_SAMPLES].reshape(-1, BLOCK_SAMPLES)[blocks].ravel()
     clean, *changed = (extract(one)[speech[blocks]].mean(axis=0) for one in (excerpt, *_through_channels(excerpt)))

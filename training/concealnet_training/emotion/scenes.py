@@ -67,7 +67,7 @@ class Scenes:
 
     def _rated(self, index: int) -> Scene:
         rng = np.random.default_rng([0, index])
-        first = self.rated_clips[rng.integers(len(self.rated_clips))]
+        first = self.rated_clips[int(rng.integers(len(self.rated_clips)))]
         if isinstance(first.rating, Labels):
             start = rng.uniform(0, max(first.seconds - SCENE_SECONDS, 0))
             audio = read_mono(first.path, MODEL_RATE, start, SCENE_SECONDS)
@@ -77,7 +77,7 @@ class Scenes:
         clips = [clip for clip in self._by_speaker[first.speaker] if not isinstance(clip.rating, Labels)]
         clips = [clips[place] for place in rng.permutation(len(clips))]
         if rng.random() < _STEADY_SHARE:
-            clips.sort(key=lambda clip: float(np.linalg.norm(np.subtract(clip.rating, first.rating))))
+            clips.sort(key=lambda clip: float(np.linalg.norm(np.asarray(clip.rating) - np.asarray(first.rating))))
         clips = clips[: np.searchsorted(np.cumsum([clip.seconds for clip in clips]), SCENE_SECONDS) + 1]
         recordings, ratings = [decoded(clip) for clip in clips], [np.array([clip.rating]) for clip in clips]
         return self._voice(recordings, ratings, np.array([emotion_shares(clip) for clip in clips]), rng)
@@ -118,7 +118,7 @@ class Scenes:
     def _recorded(self, audio: Audio, speech: Floats, others: Sequence[Clip], rng: np.random.Generator) -> Audio:
         """`others` is the other corpus. Trading spectra with it keeps a model from telling the two apart by timbre."""
         if others and rng.random() < self._augmentation.equalize:
-            audio = equalized_like(audio, read_mono(others[rng.integers(len(others))].path, seconds=SCENE_SECONDS))
+            audio = equalized_like(audio, read_mono(others[int(rng.integers(len(others)))].path, seconds=SCENE_SECONDS))
         if rng.random() < self._augmentation.background:
             kind = rng.choice(list(_BACKGROUND_SNR_DB))
             background = np.resize(self._sound(kind, _SOUND_SAMPLES, rng), len(audio))

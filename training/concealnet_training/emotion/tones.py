@@ -57,8 +57,8 @@ def _modem(times: Doubles, rng: np.random.Generator) -> Doubles:
     symbol = (times * log_uniform(*_BAUD, rng)).astype(int)
     symbols, carrier = rng.integers(4, size=symbol[-1] + 1)[symbol], rng.uniform(900, 2200)
     if rng.random() < 0.5:
-        return np.sin(_phase(carrier + symbols % 2 * log_uniform(100, 1000, rng)))
-    return np.sin(2 * np.pi * (carrier * times + symbols / 4))
+        return np.asarray(np.sin(_phase(carrier + symbols % 2 * log_uniform(100, 1000, rng))))
+    return np.asarray(np.sin(2 * np.pi * (carrier * times + symbols / 4)))
 
 
 _KINDS = (_sines, _sines, _sines, _beating, _beating, _buzz, _buzz, _siren, _modem, _modem)
