@@ -6,7 +6,8 @@
 
 #include "concealnet.h"
 
-enum { CHUNK_SAMPLES = 512, SPARE_SAMPLES = 2 * CHUNK_SAMPLES }; /* Longer calls are cut up, so that the buffer stays small. */
+/* Longer calls are cut into chunks, so that the buffer stays small. */
+enum { CHUNK_SAMPLES = 512, SPARE_SAMPLES = 2 * CHUNK_SAMPLES };
 #define INT16_SCALE 32768.0f
 
 struct ConcealNet {
@@ -17,8 +18,9 @@ struct ConcealNet {
 
     int gap_samples; /* concealed so far in the open gap, up to INT32_MAX; 0 if there is none */
     float *past;     /* the history at its start */
-    Extrapolation forward, other;
-    float *work;
+    Extrapolation forward;
+    Extrapolation other; /* backward from the future, or for concealnet_extrapolation */
+    float *work;         /* as long as a history */
 #if HAS_INTERPOLATOR
     Interpolation interpolation;
 #endif
@@ -88,7 +90,8 @@ static float *append(ConcealNet *s, int n) {
 #if !HAS_ONSET
     s->frame_offset = (s->frame_offset + n) % FRAME_SAMPLES;
 #endif
-    return s->buffer + (s->written += n) - n;
+    s->written += n;
+    return s->buffer + s->written - n;
 }
 
 static Predictor *predictor_of(ConcealNet *s) {
@@ -127,7 +130,8 @@ static int cross_fade(ConcealNet *s, float *received, int n) {
 static void process(ConcealNet *s, Samples audio, int n) {
     if (s->gap_samples) close_gap(s, s->engine.rate->overlap);
     for (int done = 0, count; done < n; done += count) {
-        float *received = append(s, count = least(n - done, CHUNK_SAMPLES));
+        count = least(n - done, CHUNK_SAMPLES);
+        float *received = append(s, count);
         read_samples(received, audio, done, count);
 #if !HAS_ONSET
         if (predictor_of(s)) concealnet_predictor_update(&s->predictor, &s->engine, received, count, 0);
@@ -143,7 +147,8 @@ static void extrapolate(ConcealNet *s, Samples out, int n) {
     }
     s->gap_samples += least(n, INT32_MAX - s->gap_samples);
     for (int done = 0, count; done < n; done += count) {
-        float *concealed = append(s, count = least(n - done, CHUNK_SAMPLES));
+        count = least(n - done, CHUNK_SAMPLES);
+        float *concealed = append(s, count);
         concealnet_extrapolation_read(&s->forward, &s->engine, concealed, count);
         write_samples(out, done, concealed, count);
     }
@@ -160,6 +165,7 @@ static float read_future(ConcealNet *s, const Engine *engine, float *future, Sam
 }
 
 #if HAS_INTERPOLATOR
+/* Interpolates as much of the gap's end as the network takes. What lies before that is concealed from the past. */
 static void from_both_sides(ConcealNet *s, Samples out, int n, Samples next, int known) {
     const Rate *rate = s->engine.rate;
     Interpolation *g = &s->interpolation;
@@ -173,8 +179,10 @@ static void from_both_sides(ConcealNet *s, Samples out, int n, Samples next, int
     for (int count; done < n; done += count) {
         count = concealnet_interpolation_block(g, &engine);
         concealnet_clip(&engine, g->block, count, peak);
-        for (int at = 0, part; at < count; at += part)
-            part = least(count - at, CHUNK_SAMPLES), copy(append(s, part), g->block + at, part);
+        for (int at = 0; at < count; at += CHUNK_SAMPLES) {
+            int part = least(count - at, CHUNK_SAMPLES);
+            copy(append(s, part), g->block + at, part);
+        }
         write_samples(out, done, g->block, count);
     }
     float *edge = s->buffer + s->written - rate->edge;

@@ -4,13 +4,13 @@
 
 #include "concealer_generated.h"
 
-/* One sample rate. Lengths are in samples at that rate, apart from `low_block` and `margin`, which are at the model's. */
+/* One sample rate. Lengths are in its samples, apart from `low_block` and `margin`, which are at the model's rate. */
 typedef struct {
     int hertz, history, overlap, scratch;
     Routine *peak_ceiling; /* real audio, as long as a history -> peak */
     Routine *cross_fade;   /* tail, received -> faded */
 
-    int block, low_block, margin;
+    int block, low_block, margin; /* of the resampler; 0 at the model's rate, where these routines are NULL */
     Routine *to_model_rate;  /* history -> low history */
     Routine *to_stream_rate; /* low block with margins -> block */
     Routine *high_band;      /* history, low history -> noise, treble level */
@@ -84,8 +84,8 @@ typedef struct {
 INTERNAL void concealnet_clip(const Engine *, float *audio, int n, float peak);
 INTERNAL void concealnet_extrapolation_allocate(Extrapolation *, const Rate *, Arena *);
 /* `predictor` is NULL, or has followed the stream up to here. */
-INTERNAL void concealnet_extrapolation_begin(Extrapolation *, const Engine *, float *history, const Predictor *predictor,
-                                             int backward);
+INTERNAL void concealnet_extrapolation_begin(Extrapolation *, const Engine *, float *history,
+                                             const Predictor *predictor, int backward);
 INTERNAL void concealnet_extrapolation_read(Extrapolation *, const Engine *, float *out, int n);
 #if !HAS_ONSET
 INTERNAL void concealnet_predictor_update(Predictor *, const Engine *, const float *received, int n, int backward);

@@ -72,7 +72,8 @@ static void make_frame(Extrapolation *e, const Engine *engine) {
         predict(e->predictor, engine, e->backward);
         e->predicted = (Unread){e->predictor->predicted, PREDICTED_SAMPLES};
     }
-    e->position += e->limited.left = read_some(&e->predicted, e->frame, FRAME_SAMPLES);
+    e->limited.left = read_some(&e->predicted, e->frame, FRAME_SAMPLES); /* A gap can start inside a frame. */
+    e->position += e->limited.left;
     RUN(concealnet_routines.limit_and_fade, engine, e->frame, &position, &e->ceiling, &e->gain, e->frame, &e->gain);
 }
 

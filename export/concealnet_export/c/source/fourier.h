@@ -80,7 +80,7 @@ INLINE void swap(float **a, float **b) {
     *a = *b, *b = was_a;
 }
 
-/* Transforms each column of *x [n, columns], given the n-th root of unity. The result is in *x, which may be swapped. */
+/* Transforms each column of *x [n, columns], given the n-th root of unity. Leaves the result in *x, by swapping. */
 KERNEL void fft_columns(float **x, float **spare, int gap, int n, int columns, Complex root) {
     while (n > 1) {
         int radix = n % 4 == 0 ? 4 : n % 5 == 0 ? 5 : n % 2 == 0 ? 2 : n % 3 == 0 ? 3 : 7;
@@ -123,7 +123,8 @@ KERNEL void reorder(float **x, float **spare, int gap, int bins, int columns, in
 /* The unscaled transform on the half-bin grid, or its transpose, of rows of 2 * bins floats. Going forward, each row's
  * second half must come negated: the halves then make one complex signal of half the length.
  * The rows lie side by side in the vectors. `work` has room for 4 * (bins * rows + 16) floats. */
-KERNEL void half_bin_dft(float *out, int out_row, const float *in, int in_row, int rows, int bins, int inverse, float *work) {
+KERNEL void half_bin_dft(float *out, int out_row, const float *in, int in_row, int rows, int bins, int inverse,
+                         float *work) {
     int gap = bins * rows + 16;
     float *x = work, *spare = work + 2 * gap;
     Complex root = root_of_unity(4 * bins), squared = times(root, root);

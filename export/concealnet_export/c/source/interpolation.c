@@ -58,7 +58,8 @@ int concealnet_interpolation_block(Interpolation *g, const Engine *engine) {
     if (rate->block) RUN(rate->to_stream_rate, engine, low, g->block);
     else memcpy(g->block, low, length * sizeof *low);
     for (int side = 0; side < 2 && rate->high_band; side++) {
-        float place[] = {(float)(index * length), (float)g->samples}, which = (float)side, *gain = g->noise_gains + side;
+        float place[] = {(float)(index * length), (float)g->samples}, which = (float)side;
+        float *gain = g->noise_gains + side;
         float *noise = g->noises + (side * NOISE_BLOCKS + index % NOISE_BLOCKS) * length;
         RUN(rate->gap_fade_noise, engine, noise, place, &which, g->work);
         RUN(rate->add_high_band, engine, g->block, low, g->work, g->treble_levels + side, gain, g->block, gain);

@@ -107,17 +107,20 @@ KERNEL void matmul(float *out, const float *a, int a_row, const float *b, int b_
                 float_tiles(TILES, out + column, TILE, a, 0, b + column, TILE, b_row, depth);
             }
         else
-            for (int column = 0; column < width; column += TILE) float_tiles(1, out + column, 0, a, 0, b + column, 0, b_row, depth);
+            for (int column = 0; column < width; column += TILE)
+                float_tiles(1, out + column, 0, a, 0, b + column, 0, b_row, depth);
 }
 
 /* The same, where b holds only a band of each tile. `bands` gives each one's first row, and how many rows it has. */
-KERNEL void banded_matmul(float *out, const float *a, int a_row, const float *b, const int16_t *bands, int rows, int width) {
+KERNEL void banded_matmul(float *out, const float *a, int a_row, const float *b, const int16_t *bands, int rows,
+                          int width) {
     for (int column = 0; column < width; column += TILE, b += bands[1] * TILE, bands += 2) {
+        const float *band = a + bands[0];
         int row = 0;
         for (; row + TILES <= rows; row += TILES)
-            float_tiles(TILES, out + row * width + column, width, a + row * a_row + bands[0], a_row, b, 0, TILE, bands[1]);
+            float_tiles(TILES, out + row * width + column, width, band + row * a_row, a_row, b, 0, TILE, bands[1]);
         for (; row < rows; row++)
-            float_tiles(1, out + row * width + column, 0, a + row * a_row + bands[0], 0, b, 0, TILE, bands[1]);
+            float_tiles(1, out + row * width + column, 0, band + row * a_row, 0, b, 0, TILE, bands[1]);
     }
 }
 
@@ -169,7 +172,8 @@ KERNEL void dense(float *out, const float *x, int x_row, const int8_t *weights, 
 }
 
 /* Output j is `taps` inputs from j * hop / phases on, times the filter's row j * hop % phases, times `step`. */
-KERNEL void polyphase(float *out, int n, const float *x, const int16_t *filter, int taps, int phases, int hop, float step) {
+KERNEL void polyphase(float *out, int n, const float *x, const int16_t *filter, int taps, int phases, int hop,
+                      float step) {
     int whole = hop / phases, fraction = hop % phases, last = (taps - 1) / LANES * LANES;
     vec used = greater(splat((float)(taps - last)), counting());
     for (int j = 0, phase = 0; j < n; j++) {

@@ -112,7 +112,9 @@ INLINE ivec add_pair_products(ivec sum, WeightPairs weights, const void *pair) {
     return sum + (ivec)X86(madd_epi16)(weights, X86(set1_epi32)(load_int32(pair)));
 }
 #if LANES == 16
-INLINE WeightPairs load_pairs(const int8_t *from) { return _mm512_cvtepi8_epi16(_mm256_loadu_si256((const void *)from)); }
+INLINE WeightPairs load_pairs(const int8_t *from) {
+    return _mm512_cvtepi8_epi16(_mm256_loadu_si256((const void *)from));
+}
 INLINE vec load_int16(const int16_t *from) {
     return as_floats((ivec)_mm512_cvtepi16_epi32(_mm256_loadu_si256((const void *)from)));
 }
