@@ -114,6 +114,19 @@ def test_a_phrase_too_short_to_show_a_cadence_is_left_alone(audio, coding):
     assert not detected(audio.repeat(2) if coding else audio, coding).any()
 
 
+def test_two_noisy_keys_between_words_are_left_alone():
+    keys = phrase([(697, 1209), (852, 1477)], 100, 40)[:-320]
+    keys = keys + np.random.default_rng(0).normal(0, 130, len(keys)) * (keys != 0)
+    assert not detected(np.concatenate([speech(1), keys, speech(1)])).any()
+
+
+def test_a_prompt_that_plays_in_a_loop_is_left_alone():
+    prompt = np.pad(speech(4), (0, 4000))
+    prompt[lost_samples(np.array([[4480, 4880], [12000, 12330], [20500, 21030]]), 0, len(prompt))] = 0
+    assert not detected(prompt).any()
+    assert not detected(np.tile(prompt, 12)).any()
+
+
 def test_a_few_gaps_in_equally_loud_speech_are_no_notes():
     audio = np.concatenate([speech(1), speech(1.3), speech(1)])
     lost = lost_samples(np.add.outer([4480, 12480, 22880], [0, 160]), 0, len(audio))

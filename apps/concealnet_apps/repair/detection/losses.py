@@ -31,7 +31,7 @@ def find_losses(dips: Dips, levels: Levels) -> Doubles:
         return np.empty((0, 2))
     distinct = _sharpest_of_overlapping(dips[clear])
     is_pause, may_be_pause = find_pauses(distinct, levels)
-    evidence, eligible = distinct[~may_be_pause], ~_overlap(dips, distinct[is_pause])
+    evidence, eligible = _without_copies(distinct[~may_be_pause]), ~_overlap(dips, distinct[is_pause])
     credible = evidence["fade"] <= _MAX_FADE_DB
     if levels.is_gated(distinct):
         eligible &= levels.ranks(dips["before"]) >= _GATE_RANK
@@ -69,6 +69,12 @@ def _sharpest_of_overlapping(dips: Dips) -> Dips:
     groups = np.cumsum(np.append(True, dips["start"][1:] >= np.maximum.accumulate(dips["stop"])[:-1]))
     order = np.lexsort((dips["fade"] - dips["before"] - dips["after"] - 2 * dips["exact"], groups))
     return dips[order[np.unique(groups[order], return_index=True)[1]]]
+
+
+def _without_copies(dips: Dips) -> Dips:
+    """A prompt that plays in a loop repeats its dips at one phase, which would pass for a grid."""
+    measures = np.column_stack([lengths_of(dips), dips["before"], dips["after"]]).round(1)
+    return dips[np.sort(np.unique(measures, axis=0, return_index=True)[1])]
 
 
 def _overlap(dips: Dips, others: Dips) -> Flags:

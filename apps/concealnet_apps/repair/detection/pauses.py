@@ -9,7 +9,7 @@ from .levels import Levels
 _NEAR, _FAR = 3, 6  # neighbours on each side
 _MOST = 0.65
 # Prediction gains. Speech reaches 27 dB at one gap in a thousand, and coded tones may fall below 20.
-_TONE_DB, _TONE_AMONG_TONES_DB, _NOISE_DB = 32, 20, 2
+_TONE_DB, _MAYBE_TONE_DB, _TONE_AMONG_TONES_DB, _NOISE_DB = 32, 24, 20, 2
 _KEY_PAUSE_MS = 35  # DTMF pauses for 40 ms or more,
 _TONE_PAUSE_MS = 90  # and call-progress tones for 100.
 _SAME_MS = 1.5
@@ -28,7 +28,9 @@ def find_pauses(dips: Dips, levels: Levels) -> tuple[Flags, Flags]:
     in_cadence = _mostly(np.where(np.isnan(sounds), np.nan, _repeats(sounds, _FAR) >= min(len(dips) // 3, 2)))
     certain = (tones | notes | _among_beats(dips)) & in_cadence
     certain |= tones & ((likeness_across(dips) < _SAME_SOUND) | (lengths >= _TONE_PAUSE_MS))
-    possible = certain | np.where(tones, lengths >= _KEY_PAUSE_MS, notes & same_rests)
+    possible = certain | np.where(
+        tones | (dips["tonality"] >= _MAYBE_TONE_DB), lengths >= _KEY_PAUSE_MS, notes & same_rests
+    )
     if len(dips) <= _FAR:  # too few to show a cadence
         resumes = (likeness_across(dips) >= _SAME_SOUND) & (lengths < _KEY_PAUSE_MS)
         possible |= levels.are_notes(dips, _MAX_BEEP_MS if (resumes | _are_in_noise(dips)).all() else _MAX_NOTE_MS)
