@@ -14,6 +14,7 @@ _KEY_PAUSE_MS = 35  # DTMF pauses for 40 ms or more,
 _TONE_PAUSE_MS = 90  # and call-progress tones for 100.
 _SAME_MS = 1.5
 _MIN_NOTE_MS = 56  # so that the spectra of its ends are of different audio
+_MIN_EVEN_NOTES = 5  # Fewer gaps in speech may be as alike by chance.
 _MAX_NOTE_MS, _MAX_BEEP_MS = 700, 100
 # Likenesses of spectra. From one end of a stretch of speech to the other, the median stays below 0.8.
 _SAME_SOUND, _SIMILAR_SOUND, _UNLIKE_SOUND, _NOTE_CHANGE = 0.92, 0.75, 0.2, 0.15
@@ -31,6 +32,8 @@ def find_pauses(dips: Dips, levels: Levels) -> tuple[Flags, Flags]:
     possible = certain | np.where(
         tones | (dips["tonality"] >= _MAYBE_TONE_DB), lengths >= _KEY_PAUSE_MS, notes & same_rests
     )
+    if len(dips) >= _MIN_EVEN_NOTES and np.ptp(lengths) <= 2 * _SAME_MS and np.ptp(dips["after"]) <= 2 * _SAME_DB:
+        possible |= ~tones  # Equal rests and equal attacks, whatever the rhythm.
     if len(dips) <= _FAR:  # too few to show a cadence
         resumes = (likeness_across(dips) >= _SAME_SOUND) & (lengths < _KEY_PAUSE_MS)
         possible |= levels.are_notes(dips, _MAX_BEEP_MS if (resumes | _are_in_noise(dips)).all() else _MAX_NOTE_MS)
