@@ -114,6 +114,11 @@ def test_a_phrase_too_short_to_show_a_cadence_is_left_alone(audio, coding):
     assert not detected(audio.repeat(2) if coding else audio, coding).any()
 
 
+@pytest.mark.parametrize("seed", [123, 146, 148])
+def test_notes_that_only_their_equal_rests_and_attacks_give_away_are_left_alone(seed):
+    assert not detected(as_pcm(SOUNDS["staccato notes"](8000, np.random.default_rng(seed)))).any()
+
+
 def test_two_noisy_keys_between_words_are_left_alone():
     keys = phrase([(697, 1209), (852, 1477)], 100, 40)[:-320]
     keys = keys + np.random.default_rng(0).normal(0, 130, len(keys)) * (keys != 0)
