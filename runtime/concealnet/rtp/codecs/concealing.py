@@ -170,14 +170,17 @@ class ConcealingDecoder:
         decoded = decoding.decode(payload)
         if decoded is None or len(decoded.audio) + fill <= 0:
             return []
-        audio, is_cut = decoded.audio, fill < lost and not self._concealed
+        audio, is_gap_open = decoded.audio, self._concealed > 0
+        is_cut = fill < lost
         self.is_paused, self._concealed, self._paused = decoded.is_pause, 0, 0
         if not lost and not fill:
             return [Piece(self._channels.process(self._mixed(audio)), False)]
         if copy is not None:
             self.recovered_samples += max(min(len(copy), fill), 0)
             audio, fill = np.concatenate([copy, audio]), fill - len(copy)
-        if is_cut and fill <= 0:
+        if fill <= 0 and is_gap_open:  # The stream's cross-fade out of the gap does better than so short a join.
+            unsettled = 0
+        elif fill <= 0 and is_cut:
             unsettled = max(unsettled, self._samples(_SPLICE_MS) - fill)
         return self._joined(self._mixed(audio), fill, unsettled, following)
 

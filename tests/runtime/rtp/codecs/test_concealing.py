@@ -61,6 +61,22 @@ def test_a_stateful_decoder_gets_the_estimate_and_then_the_next_payload(default,
     assert np.flatnonzero(audio != TALK)[-1] in range(3560, 3568)
 
 
+def test_a_gap_that_has_played_out_ends_in_the_streams_cross_fade(default):
+    class Slow(StatefulDecoder):
+        settling_samples = 48
+
+        def __call__(self, payload):
+            return np.frombuffer(payload, ">i2").astype(np.int16)
+
+    played = []
+    for codec in (l16(16000), Codec("slow", 16000, Slow)):
+        decoder = ConcealingDecoder(default, codec)
+        decoder.decode(L16_PAYLOADS[20])
+        decoder.conceal(320)
+        played.append(decoder.decode(L16_PAYLOADS[22], 320)[0].audio)
+    assert np.array_equal(*played)
+
+
 @pytest.mark.parametrize("name", SENDERS)
 def test_a_late_payload_decodes_as_if_on_time(default, receive, name):
     codec, payloads = SENDERS[name]()
