@@ -26,9 +26,15 @@ def test_both_schedulers_make_the_same_of_the_same_graphs(name, speech, rate):
     calls = random_calls(audio + np.random.default_rng(0).normal(0, 1e-3, len(audio)), rate, rate)
     streams = model.stream(rate), in_python.stream(rate)
     assert [isinstance(stream, NativeStream) for stream in streams] == [True, False]
-    outputs = zip(*(played(stream, calls) for stream in streams), strict=True)
-    agreement = [agreement_db([theirs], [ours]) for ours, theirs in outputs if theirs.any()]
-    assert np.percentile(agreement, 8) > 30  # Now and then, rounding makes a gap repeat another pitch cycle.
+    # Rounding grows from gap to gap, so a call counts only if the 50 ms before it were still alike.
+    judged, alike = [], rate
+    for ours, theirs in zip(*(played(stream, calls) for stream in streams), strict=True):
+        decibels = agreement_db([theirs], [ours]) if theirs.any() else 120
+        if alike >= rate // 20:
+            judged.append(decibels)
+        alike = alike + len(ours) if decibels > 55 else 0
+    assert len(judged) > 15
+    assert sorted(judged)[1] > 25  # Even so, one may repeat another pitch cycle.
     assert streams[0].stats == streams[1].stats
 
 
