@@ -31,7 +31,7 @@ def test_every_shipped_model_matches_its_golden_vectors_on_every_backend(capsys)
     assert checked >= {(model, backend) for model in shipped_names() for backend in ("litert", "onnx", "numpy")}
 
 
-@pytest.mark.parametrize("name", ["lstm"])
+@pytest.mark.parametrize("name", ["default", "lstm"])
 class TestTheGoldenStreamsNotice:
     def test_a_missing_fade(self, name, tmp_path):
         assert "fade" in failures(edited_copy(name, tmp_path, fade_start_samples=7600, fade_end_samples=7680))

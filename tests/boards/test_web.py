@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-import concealnet
 from bindings import PLAYERS, RATES, assert_plays_like_python, each_kind_of_call
+from concealnet.nn.folder import open_folder
+from concealnet_boards.golden import golden_vectors
 from concealnet_cli.main import main
-from concealnet_data.audio.reading import bundled_speech
-from concealnet_export.golden.stimuli import record_streams
+from concealnet_export.golden.streams import golden_streams
 from debian_roots import need
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -50,7 +50,9 @@ def test_javascript_plays_and_hears_what_python_does(site, sample_rate, sides, t
 
 
 def test_the_golden_streams_match(site, tmp_path):
-    for name, stream in record_streams(concealnet.load(backend="numpy"), bundled_speech()).items():
+    streams = golden_streams(golden_vectors(open_folder("default")))
+    assert streams
+    for name, stream in streams.items():
         # One call holds all the takes: `default` hears nothing from before a take, once silence has parted them.
         pause, gap = np.zeros((len(stream.before), stream.sample_rate // 10), np.int16), stream.gap_samples
         takes = np.hstack([pause, stream.before, np.zeros((len(pause), gap), np.int16), stream.after])

@@ -49,10 +49,10 @@ def _loudest_excerpts(speech: Floats) -> Floats:
 
 
 def _lost_packet(excerpts: Floats, sample_rate: int, two_sided: bool = False) -> GoldenStream:
-    """Scores the half of the gap that lies nearer to the audio under test."""
+    """Scores the gap's second half. Its first repeats the last pitch cycle, whatever the rate and the sides."""
     packet = _PACKET_SAMPLES * sample_rate // MODEL_RATE
     before, after = excerpts[:, : -2 * packet], excerpts[:, -packet:]
-    scored = slice(packet // 2, packet) if two_sided else slice(packet // 2)
+    scored = slice(packet // 2, packet)
     return replace(_stream(before, packet, after, scored), sample_rate=sample_rate, two_sided=two_sided)
 
 
