@@ -14,8 +14,9 @@ _MOOD_VARIANCE = 0.05  # of the running mean, against that of single blocks
 _MAX_PAUSE_SCORE = 2.0  # so that a mute or a bang counts for no more than any other pause
 _GUARD_BLOCKS, _GUARD_PRIOR_BLOCKS = 8, 0.5
 _MAX_SCORE = 8.0  # so that one wild feature is not enough to be far
-# In standard deviations, as the RMS over the features. Another speaker lies near 0.6, and another bandwidth near 4.
+# In standard deviations, as the RMS over the features. Another speaker lies near 0.6, and another bandwidth near 3.
 _FAR = 2.5
+_HYSTERESIS = 0.8  # Audio that was far stays so down to this share of the limit.
 _CHANNEL_CHANGE = 1.3  # what is left after compensation, in the same measure
 _CHANNEL_TOLERANCE = 0.3  # a real channel differs from the nearest simulated one by about this share of their offsets
 
@@ -65,19 +66,24 @@ class RangeGuard:
     def __init__(self, centres: Floats, spread: Floats, limit: float = _FAR) -> None:
         self._centres, self._spread, self._limit = centres, spread, limit
         self._recent = _RunningMean(_GUARD_BLOCKS, _GUARD_PRIOR_BLOCKS)
+        self.is_far = False
 
     def update(self, features: Floats) -> bool:
-        return self._is_far(self._recent.update(self._scores(features)))
+        distance = _distance(self._recent.update(self._scores(features)))
+        self.is_far = distance > self._limit * (_HYSTERESIS if self.is_far else 1)
+        return self.is_far
 
     def rejects(self, features: Floats) -> bool:
         """The same question of a whole recording, [blocks, features]."""
-        return bool(len(features)) and self._is_far(self._scores(np.median(features, axis=0)))
+        return bool(len(features)) and _distance(self._scores(np.median(features, axis=0))) > self._limit
 
     def _scores(self, features: Floats) -> Floats:
         return np.asarray(((features - self._centres) / self._spread).clip(-_MAX_SCORE, _MAX_SCORE))
 
-    def _is_far(self, scores: Floats) -> bool:
-        return bool(np.square(scores).mean(axis=1).min() > self._limit**2)
+
+def _distance(scores: Floats) -> float:
+    """[centres, features] -> the RMS from the nearest centre."""
+    return float(np.sqrt(np.square(scores).mean(axis=1).min()))
 
 
 class ChannelCompensator:

@@ -66,15 +66,14 @@ class _LiveEstimator:
     compensator: ChannelCompensator | None
     regression: _Regression
     fitted_mean: Floats
-    out_of_range: bool = False
     warned: bool = False
 
     def update(self, audio: Floats) -> tuple[bool, list[Floats]]:
         """Audio out of range counts as no speech, and the regression is given the fitted mean in its place."""
         speech, features = self.features.update(audio)
         if speech:
-            self.out_of_range = self.guard.update(features)
-        if self.out_of_range:
+            self.guard.update(features)
+        if self.guard.is_far:
             self._warn_once()
             if self.compensator:
                 self.compensator.restart()
