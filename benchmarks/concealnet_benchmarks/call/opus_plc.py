@@ -143,7 +143,7 @@ def _rows(title: str, scores: Scores, speakers: Sequence[str]) -> list[list[str]
     values = {name: np.array(each)[scored] for name, each in scores.items()}
     rows = [[title, name, *map(figure, each.mean(axis=0), (2, 2, 0))] for name, each in values.items()]
     if DEEP in values:
-        speakers = [speakers[index] for index in np.flatnonzero(scored)]
+        speakers = [speakers[index] for index in np.flatnonzero(scored).tolist()]
         leads = [estimate(column, speakers) for column in (values[OURS] - values[DEEP]).T[: len(_METRICS)]]
         cells = [f"{lead.mean:+.2f} +- {figure(lead.half_width, 2)}" for lead in leads]
         rows.append([title, f"{OURS} less deep PLC", *cells, ""])
