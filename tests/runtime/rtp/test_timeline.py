@@ -59,6 +59,16 @@ def test_timestamps_that_count_bytes_or_stand_still(model, ticks_a_sample):
     assert (stats.lost, stats.delay_ms) == (3, 20)
 
 
+@pytest.mark.parametrize("pace", [1, 0.01])
+@pytest.mark.parametrize(("samples", "ticks_a_sample"), [(240, 6), (480, 4), (960, 3)])
+def test_long_packets_whose_timestamps_count_bytes_get_no_pauses(samples, ticks_a_sample, pace):
+    timeline, codec, seconds = Timeline(), l16(8000), samples / 8000
+    for index in [*range(10), *range(11, 20)]:
+        datagram = rtp(index, index * samples * ticks_a_sample, bytes(2 * samples))
+        (placed,) = timeline.add(parse(datagram, index * seconds * pace), codec)
+        assert placed.position == pytest.approx(index * seconds)
+
+
 @pytest.mark.parametrize("numbers", [-20000, -90, 90, 20000])
 def test_a_stray_first_packet(model, numbers):
     sender = OddSender(seconds=0.5).stray(numbers).talk(100)

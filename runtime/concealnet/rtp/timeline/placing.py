@@ -127,7 +127,7 @@ class Timeline:
         if audio is None or self._clock is None:
             return 0.0
         stated, lateness = _seconds_between(audio, packet) - audio.duration, self._clock.lateness(arrival, audio.end)
-        waited = arrival - audio.packet.arrival_seconds if lateness < math.inf else lateness
+        waited = arrival - audio.packet.arrival_seconds
         if not self._timestamps_work and not _MIN_UNCHECKED_PAUSE_SECONDS <= stated <= waited * _MAX_UNCHECKED_EXCESS:
             return 0.0
         is_pause = stated > ROUNDING_SHARE * audio.duration and had_time_for(stated, lateness + _PAUSE_SLACK_SECONDS)
