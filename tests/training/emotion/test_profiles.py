@@ -10,7 +10,7 @@ import concealnet
 from concealnet.dsp.concordance import ccc
 from concealnet.emotion import mean_of_speech
 from concealnet_cli.main import main
-from concealnet_data.audio.reading import resample
+from concealnet_data.audio.reading import bundled_speech, resample
 from concealnet_data.simulation.degrade import add_noise, telephone
 from concealnet_training.emotion.profile import ProfileInputs, audio_features
 from rated_speech import label_rows, voice, waves, write_recola, write_rows, write_voice
@@ -154,11 +154,15 @@ def test_imported_features_work_offline_only(fitted, tmp_path, capsys, first, se
 @pytest.mark.slow
 @pytest.mark.parametrize("options", [(), ("--with-emotion",)])
 def test_an_exported_profile_reads_alike_on_every_backend(fitted, tmp_path, options):
-    assert run("profile", "fit", fitted / "a.wav", fitted / "a.csv", "-o", tmp_path / "a", *options) == 0
+    # The emotion model does not take a buzz for speech.
+    speech = np.resize(bundled_speech(), 90 * 16000) * 0.2 * 4 ** waves(np.arange(9000) / 100)[:, 0].repeat(160)
+    soundfile.write(tmp_path / "a.wav", speech, 16000)
+    assert run("profile", "fit", tmp_path / "a.wav", fitted / "a.csv", "-o", tmp_path / "a", *options) == 0
+    heard = speech[480000:960000]
     assert run("export", tmp_path / "a", "--precision", "float32", "int8", "-o", tmp_path / "b") == 0
-    expected = estimates(concealnet.load(tmp_path / "a").track(UNSEEN))
+    expected = estimates(concealnet.load(tmp_path / "a").track(heard))
     for backend in ("litert", "onnx"):
-        exact, int8 = (concealnet.load(tmp_path / "b", backend, name).track(UNSEEN) for name in ("float32", "int8"))
+        exact, int8 = (concealnet.load(tmp_path / "b", backend, name).track(heard) for name in ("float32", "int8"))
         np.testing.assert_allclose(estimates(exact), expected, atol=1e-3)
         assert min(map(ccc, estimates(int8).T, expected.T)) > 0.99
 

@@ -166,7 +166,7 @@ def _read_inputs(source: Path, labels: Labels, with_emotion: bool) -> ProfileInp
     labels.check_fit(len(audio) / MODEL_RATE, source)
     features, speech = audio_features(audio, emotion)
     if not speech.any():
-        raise InputError(f"{source} holds no speech")
+        raise InputError(f"{source} holds no speech" + (" that the emotion model recognizes" if emotion else ""))
     return ProfileInputs.of(audio, features, speech, emotion)
 
 
