@@ -24,8 +24,8 @@ ZIG = [sys.executable, "-m", "ziglang", "cc", "-O2", "-g0"]
 MACHINES = {
     "x86-64 with sse2": (["cc", "-O2", "-DCONCEALNET_MAX_LANES=4"], [], {"sse2"}),
     "plain C": (["cc", "-O2", "-DCONCEALNET_MAX_LANES=1"], [], {"scalar"}),
-    "x86-64 by clang": ([*ZIG, "-target", "x86_64-linux-musl"], [], {"avx2", "avx512"}),
-    "x86-64 before avx": ([*ZIG, "-target", "x86_64-linux-musl"], ["qemu-x86_64", "-cpu", "Nehalem"], {"sse2"}),
+    "x86-64 by clang": ([*ZIG, "-target", "x86_64-linux-gnu"], [], {"avx2", "avx512"}),
+    "x86-64 before avx": ([*ZIG, "-target", "x86_64-linux-gnu"], ["qemu-x86_64", "-cpu", "Nehalem"], {"sse2"}),
     "aarch64": ([*ZIG, "-target", "aarch64-linux-musl"], ["qemu-aarch64"], {"neon"}),
     "armhf": ([*ZIG, "-target", "arm-linux-musleabihf", "-mcpu=cortex_a7"], ["qemu-arm"], {"neon"}),
     "armhf without neon": ([*ZIG, "-target", "arm-linux-musleabihf", "-mcpu=arm1176jzf_s"], ["qemu-arm"], {"scalar"}),
