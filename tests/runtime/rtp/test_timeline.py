@@ -69,6 +69,16 @@ def test_long_packets_whose_timestamps_count_bytes_get_no_pauses(samples, ticks_
         assert placed.position == pytest.approx(index * seconds)
 
 
+@pytest.mark.parametrize("samples", [240, 480, 960])
+@pytest.mark.parametrize("stray", range(1, 6))
+def test_an_early_stray_among_long_packets_is_no_loss(samples, stray):
+    timeline, codec, seconds, placed = Timeline(), l16(8000), samples / 8000, []
+    for index in range(12):
+        number, arrival = index + 200 * (index == stray), max(index * seconds, 0.025)
+        placed += timeline.add(parse(rtp(number, number * samples, bytes(2 * samples)), arrival), codec)
+    assert (timeline.strays, timeline.lost, placed[-1].end) == (1, 1, pytest.approx(12 * seconds))
+
+
 @pytest.mark.parametrize("numbers", [-20000, -90, 90, 20000])
 def test_a_stray_first_packet(model, numbers):
     sender = OddSender(seconds=0.5).stray(numbers).talk(100)
