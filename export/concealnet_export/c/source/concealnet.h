@@ -40,7 +40,7 @@ void concealnet_process(ConcealNet *stream, int16_t *pcm, int n);
 void concealnet_process_float(ConcealNet *stream, float *pcm, int n);
 
 /* Writes n samples in place of lost ones. `next` is NULL, or the audio right after them if that has arrived already:
- * the gap is then concealed from both sides. Hand that audio to `process` afterwards, as usual. */
+ * the gap is then concealed from both sides. It must not overlap `out`. Hand it to `process` afterwards, as usual. */
 void concealnet_conceal(ConcealNet *stream, int16_t *out, int n, const int16_t *next, int next_n);
 void concealnet_conceal_float(ConcealNet *stream, float *out, int n, const float *next, int next_n);
 
