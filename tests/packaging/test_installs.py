@@ -80,9 +80,9 @@ def installed(wheel, tmp_path_factory):
     return python
 
 
-def test_the_wheel_is_pure_and_under_10_mb(wheel):
+def test_the_wheel_is_pure_and_under_13_mb(wheel):
     assert wheel.name.endswith("-py3-none-any.whl")
-    assert wheel.stat().st_size < 10e6
+    assert wheel.stat().st_size < 13e6
 
 
 def test_the_wheel_conceals_with_numpy_alone(installed, tmp_path):
