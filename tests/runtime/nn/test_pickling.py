@@ -23,10 +23,10 @@ def one_gap(audio):
     return np.arange(len(audio)) // 320 == 25
 
 
-def random_model(folder, cell, config):
+def random_model(folder, cell, config, **training):
     rng = np.random.default_rng(0)
     weights = {name: rng.uniform(0.01, 0.02, shape) for name, shape in build_cell(cell, config).weights.items()}
-    write_weights(folder, new_manifest(cell, config, {}, {}), weights)
+    write_weights(folder, new_manifest(cell, config, {}, training), weights)
     return concealnet.load(folder)
 
 
@@ -43,7 +43,8 @@ def test_an_emotion_model_reads_the_same(backend, speech):
 
 def test_a_profile_estimates_the_same(tmp_path):
     config = {"features": ["a", "b"], "history_steps": 4, "delay_steps": 1, "imported": True}
-    profile, features = random_model(tmp_path, "profile", config), np.arange(20.0).reshape(10, 2)
+    profile = random_model(tmp_path, "profile", config, feature_means=[9, 10], feature_spreads=[6, 6])
+    features = np.arange(20.0).reshape(10, 2)
     assert np.array_equal(copy_of(profile).estimate(features), profile.estimate(features))
 
 

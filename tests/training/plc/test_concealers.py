@@ -157,7 +157,7 @@ def test_a_wrong_recipe_names_the_cause(tmp_path, text, cause):
 
 
 def test_force_does_not_replace_a_folder_that_holds_the_speech(data, tmp_path):
-    (tmp_path / "manifest.json").write_text("{}")
+    shutil.copytree(str(open_folder("lstm").location), tmp_path, dirs_exist_ok=True)
     speech = shutil.copytree(data.corpus.clips[0].path.parent, tmp_path / "speech")
     recipe = shrunk("lstm", {"lstm_units": [8], "dense_units": 8}, 1)
     with pytest.raises(concealnet.InputError, match="holds the input"):
