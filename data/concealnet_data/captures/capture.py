@@ -41,7 +41,8 @@ class _Spool:
 
     def add(self, number: int, packet: Packet) -> None:
         pending = self._pending.setdefault(number, bytearray())
-        pending += _RECORD.pack(*packet[:5], packet.arrival_seconds, len(packet.payload)) + packet.payload
+        header = packet.payload_type, packet.marker, packet.sequence, packet.timestamp, packet.ssrc
+        pending += _RECORD.pack(*header, packet.arrival_seconds, len(packet.payload)) + packet.payload
         if len(pending) >= _CHUNK_BYTES:
             self._chunks.setdefault(number, array("q")).extend((self._file.seek(0, os.SEEK_END), len(pending)))
             self._file.write(self._pending.pop(number))

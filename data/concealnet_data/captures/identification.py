@@ -39,7 +39,7 @@ def _red_primaries(packets: list[Packet], stated: PayloadFormat | None) -> list[
     if stated and stated.name != "RED":
         return []
     split = [(packet, blocks) for packet in packets if (blocks := split_blocks(packet.payload))]
-    inner = [packet._replace(payload_type=blocks[-1].payload_type, payload=blocks[-1].data) for packet, blocks in split]
+    inner = [replace(packet, payload_type=blocks[-1].payload_type, payload=blocks[-1].data) for packet, blocks in split]
     if not split:
         return []
     kind = mode(packet.payload_type for packet in inner)

@@ -74,15 +74,15 @@ class Assembler:
         decoder, head = self.decoder, self.buffer.take()
         lost_after = min(hole.lost_after, FADED_SECONDS)
         for seconds in _cut_up(hole.lost_before):
-            yield decoder.conceal(seconds)
+            yield from decoder.conceal(seconds)
         for seconds in _cut_up(hole.pause + hold):
-            yield decoder.pause(seconds)
+            yield from decoder.pause(seconds)
         for seconds in _cut_up(hole.lost_after - lost_after):
-            yield decoder.conceal(seconds)
+            yield from decoder.conceal(seconds)
         if pieces := decoder.decode(head, lost_after, lost_after, self.buffer.payloads_after(head)):
             yield from pieces
         else:  # The hole has been written, so the next one starts after this packet.
-            yield decoder.conceal(lost_after + head.duration)
+            yield from decoder.conceal(lost_after + head.duration)
             decoder.last = head
 
 

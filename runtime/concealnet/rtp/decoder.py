@@ -1,6 +1,7 @@
 """Decodes placed packets across changes of sender and codec, for live playing and for recordings alike."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from ..plc.concealer import Concealer
 from .codecs import Codec, ConcealingDecoder, Piece
@@ -30,11 +31,11 @@ class StreamDecoder:
     def in_dtx(self) -> bool:
         return self._decoder.is_paused
 
-    def conceal(self, seconds: float) -> Piece:
-        return self._give(Piece(self._decoder.conceal(self._samples(seconds) or 1), True))
+    def conceal(self, seconds: float) -> list[Piece]:
+        return self._give([Piece(self._decoder.conceal(self._samples(seconds) or 1), True)])
 
-    def pause(self, seconds: float, noise_dbov: int | None = None) -> Piece:
-        return self._give(Piece(self._decoder.pause(self._samples(seconds) or 1, noise_dbov), False))
+    def pause(self, seconds: float, noise_dbov: int | None = None) -> list[Piece]:
+        return self._give([Piece(self._decoder.pause(self._samples(seconds) or 1, noise_dbov), False)])
 
     def decode(self, placed: Placed, lost: float = 0, fill: float = 0, following: Iterable[bytes] = ()) -> list[Piece]:
         """`fill` seconds that stand for the `lost` ones, and then the packet. Empty if it cannot be decoded."""
@@ -49,9 +50,9 @@ class StreamDecoder:
             self.undecodable += 1
             return pieces
         if codec.count_samples is None:
-            placed = placed._replace(duration=(sum(len(piece.audio) for piece in pieces) - filled) / rate)
+            placed = replace(placed, duration=(sum(len(piece.audio) for piece in pieces) - filled) / rate)
         self.last = placed
-        return [self._give(piece) for piece in pieces]
+        return self._give(pieces)
 
     def _open(self, sender: int, codec: Codec) -> None:
         self.seconds -= self._converter.held_seconds if self._converter else 0
@@ -64,6 +65,9 @@ class StreamDecoder:
     def _samples(self, seconds: float) -> int:
         return round(seconds * self._codec_rate)
 
-    def _give(self, piece: Piece) -> Piece:
-        self.seconds += len(piece.audio) / self._codec_rate
-        return Piece(self._converter.convert(piece.audio), piece.synthesized) if self._converter else piece
+    def _give(self, pieces: list[Piece]) -> list[Piece]:
+        for piece in pieces:
+            self.seconds += len(piece.audio) / self._codec_rate
+        if self._converter is None:
+            return pieces
+        return [Piece(self._converter.convert(audio), synthesized) for audio, synthesized in pieces]

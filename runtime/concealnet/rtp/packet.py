@@ -1,7 +1,7 @@
 """The RTP header (RFC 3550, section 5.1)."""
 
 import struct
-from typing import NamedTuple
+from dataclasses import dataclass
 
 COMFORT_NOISE = 13  # RFC 3389's payload type
 EVENT_BYTES = 4  # of a DTMF event (RFC 4733)
@@ -10,7 +10,8 @@ _VERSION = 2
 _RTCP_TYPES = range(192, 224)  # RFC 5761, section 4
 
 
-class Packet(NamedTuple):
+@dataclass(slots=True)
+class Packet:
     payload_type: int
     marker: bool
     sequence: int

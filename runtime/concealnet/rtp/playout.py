@@ -56,7 +56,7 @@ class Playout:
         """What plays next: packets, with any concealment that leads into them, or up to `wanted` seconds of filling."""
         queue, last, now = self.buffer.queue, self.decoder.last, self._origin + self.decoder.seconds
         if not queue:
-            return [self._fill(wanted, now, last is None or self.decoder.in_dtx or bool(self._signals_due(now)))]
+            return self._fill(wanted, now, last is None or self.decoder.in_dtx or bool(self._signals_due(now)))
         if last and now == self._played_until and follows(last, queue[0]):
             return self._play_on(now)
 
@@ -66,7 +66,7 @@ class Playout:
         lead_in = min(hole.lost_after, _WHOLE_GAP_SECONDS)
         if wait > lead_in + _ROUNDING_SECONDS or (wait > EPSILON_SECONDS and not lead_in):
             is_paused = last is None or self.decoder.in_dtx or (hole.pause > 0 and filled >= hole.lost_before)
-            return [self._fill(min(wanted, wait - lead_in), now, is_paused)]
+            return self._fill(min(wanted, wait - lead_in), now, is_paused)
         head = self.buffer.take()
         pieces = self.decoder.decode(head, min(hole.lost_after, FADED_SECONDS), wait, self.buffer.payloads_after(head))
         if pieces:
@@ -122,11 +122,12 @@ class Playout:
 
     def _signals_due(self, now: float) -> list[Placed]:
         """DTMF and comfort noise that say that the sender has paused. One behind a lost packet waits its turn."""
+        if not (signals := self.buffer.signals):
+            return []
         next_number, waited_from = self.buffer.taken + 1, now - self._delay.standing
-        signals = self.buffer.signals
         return [each for each in signals if each.number == next_number or each.packet.arrival_seconds <= waited_from]
 
-    def _fill(self, seconds: float, now: float, is_paused: bool) -> Piece:
+    def _fill(self, seconds: float, now: float, is_paused: bool) -> list[Piece]:
         fading = FADED_SECONDS - (now - self._played_until)
         if not is_paused and fading > _ROUNDING_SECONDS:
             return self.decoder.conceal(min(seconds, fading))

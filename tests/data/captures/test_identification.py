@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -29,9 +31,9 @@ def test_opus_and_its_channels_need_no_sdp(count, packet_ms, channels):
 def test_opus_from_someone_who_only_listens():
     room = np.concatenate([speech(1, 16000), np.random.default_rng(0).normal(0, 10, 160000).astype(np.int16)])
     every = packets(opus_payloads(room, 16000, dtx=True), 960)
-    sent = [each._replace(arrival_seconds=each.sequence / 50) for each in every[100:] if len(each.payload) > 2]
+    sent = [replace(each, arrival_seconds=each.sequence / 50) for each in every[100:] if len(each.payload) > 2]
     assert 3 < len(sent) < 40
-    assert identify_formats([each._replace(sequence=at) for at, each in enumerate(sent)], {})[111].name == "OPUS"
+    assert identify_formats([replace(each, sequence=at) for at, each in enumerate(sent)], {})[111].name == "OPUS"
 
 
 @pytest.mark.parametrize("stated", [[], ["63=red/48000/2"], ["63=red/48000/2", "111=opus/48000/2"]])

@@ -2,7 +2,7 @@ import struct
 
 import numpy as np
 
-from concealnet.rtp.packet import parse
+from concealnet.rtp.packet import Packet, parse
 
 
 def test_csrcs_extensions_and_padding_are_taken_off():
@@ -12,7 +12,7 @@ def test_csrcs_extensions_and_padding_are_taken_off():
         extension = struct.pack("!HH", 0xBEDE, words) + rng.bytes(4 * words) if words else b""
         tail = padding.to_bytes(padding) if padding else b""
         datagram = struct.pack("!BBHII", flags, 0xEF, 7, 8, 9) + rng.bytes(4 * csrcs) + extension + payload + tail
-        assert parse(datagram, 1.5) == (111, True, 7, 8, 9, payload, 1.5)
+        assert parse(datagram, 1.5) == Packet(111, True, 7, 8, 9, payload, 1.5)
 
 
 def test_any_datagram_gives_part_of_itself_or_nothing():

@@ -16,32 +16,35 @@ class Channels:
     def __init__(self, model: Concealer | None, sample_rate: int, shape: tuple[int, ...]) -> None:
         self._model, self._sample_rate = model, sample_rate
         self._streams = [model.stream(sample_rate) for _ in range(math.prod(shape))] if model else []
-        self._history = np.zeros((0, *shape), np.int16)
+        self._mono = self._streams[0] if model and not shape else None
+        self._history, self._kept = np.zeros((0, *shape), np.int16), 0
         for stream in self._streams:
             stream.process(np.empty(0, np.int16))  # Sets the sample type.
 
     def keep_history(self, samples: int) -> None:
         """Lets `estimate` reach this far back."""
-        self._history = np.concatenate([self.silence(max(samples - len(self._history), 0)), self._history])
+        if samples > self._kept:
+            self._history, self._kept = np.concatenate([self.silence(samples - self._kept), self._history]), samples
 
     def silence(self, n: int) -> Pcm:
         return np.zeros((n, *self._history.shape[1:]), np.int16)
 
     def process(self, audio: Pcm) -> Pcm:
-        if kept := len(self._history):
-            self._history = np.concatenate([self._history, audio])[-kept:]
-        if audio.ndim == 1 and self._streams:
-            return self._streams[0].process(audio)
+        if self._kept:
+            self._history = np.concatenate([self._history, audio])[-self._kept :]
+        if self._mono:
+            return self._mono.process(audio)
         played = audio.copy()
         for channel, stream in enumerate(self._streams):
             played[:, channel] = stream.process(audio[:, channel])
         return played
 
     def conceal(self, n: int, future: Pcm | None = None) -> Pcm:
+        if self._mono:
+            return self._mono.conceal(n, next_packet=future)
         concealed = self.silence(n)
         for channel, stream in enumerate(self._streams):
-            next_packet = None if future is None else _channel(future, channel)
-            _channel(concealed, channel)[:] = stream.conceal(n, next_packet=next_packet)
+            concealed[:, channel] = stream.conceal(n, next_packet=None if future is None else future[:, channel])
         return concealed
 
     def estimate(self, into_gap: int, n: int, future: Pcm | None = None) -> Pcm:

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -69,7 +70,7 @@ class Codec:
         if self.channels < 1 or self.ticks_a_second < 1:
             raise InputError(f"{self.name} needs at least one channel, and a clock rate above 0")
 
-    @property
+    @cached_property
     def ticks_a_second(self) -> int:
         return self.sample_rate if self.clock_rate is None else self.clock_rate
 

@@ -12,7 +12,7 @@ from ...errors import InputError
 from ...plc.concealer import Concealer
 from ...plc.timestamps import Timestamps
 from .channels import Channels
-from .codec import Codec, Decoder, mixed_down
+from .codec import Codec, Decoder
 from .decoding import Decoding
 from .redundancy import blocks_by_start, split_blocks
 
@@ -101,7 +101,7 @@ class ConcealingDecoder:
             self._noise = self._noise or np.random.default_rng(0)
             store_as_pcm(self._noise.normal(0, 10 ** (min(noise_dbov, _MAX_NOISE_DBOV) / 20), audio.shape), audio)
         elif comfort > 0 and (noise := self._decoding.decoder.comfort_noise(comfort)) is not None:
-            audio[:comfort] = self._mixed(noise.reshape(comfort, -1))
+            audio[:comfort] = self._decoding.shaped(noise)
         self._concealed, self._paused = 0, self._paused + n
         return self._channels.process(audio)
 
@@ -137,7 +137,7 @@ class ConcealingDecoder:
     def _decoding_for(self, codec: Codec) -> Decoding:
         if (codec.sample_rate, codec.channels) != (self.sample_rate, self._codec.channels):
             raise InputError(f"{codec.name} differs from {self._codec.name} in rate or channels; use another decoder")
-        decoding = self._decodings[codec.new_decoder] = Decoding(codec)
+        decoding = self._decodings[codec.new_decoder] = Decoding(codec, self._mono)
         self._channels.keep_history(decoding.decoder.resync_samples)
         return decoding
 
@@ -167,14 +167,13 @@ class ConcealingDecoder:
         decoding, copy, unsettled = self._decoding, None, 0
         if lost and not decoding.has_peeked(payload):
             copy, unsettled = decoding.cross_gap(payload, lost, self._estimate)
-        decoded = decoding.decode(payload)
-        if decoded is None or len(decoded.audio) + fill <= 0:
+        audio = decoding.decode(payload)
+        if audio is None or len(audio) + fill <= 0:
             return []
-        audio, is_gap_open = decoded.audio, self._concealed > 0
-        is_cut = fill < lost
-        self.is_paused, self._concealed, self._paused = decoded.is_pause, 0, 0
+        is_gap_open, is_cut = self._concealed > 0, fill < lost
+        self.is_paused, self._concealed, self._paused = decoding.is_pause, 0, 0
         if not lost and not fill:
-            return [Piece(self._channels.process(self._mixed(audio)), False)]
+            return [Piece(self._channels.process(audio), False)]
         if copy is not None:
             self.recovered_samples += max(min(len(copy), fill), 0)
             audio, fill = np.concatenate([copy, audio]), fill - len(copy)
@@ -182,26 +181,25 @@ class ConcealingDecoder:
             unsettled = 0
         elif fill <= 0 and is_cut:
             unsettled = max(unsettled, self._samples(_SPLICE_MS) - fill)
-        return self._joined(self._mixed(audio), fill, unsettled, following)
+        return self._joined(audio, fill, unsettled, following)
 
     def _joined(self, audio: Pcm, fill: int, unsettled: int, following: Iterable[bytes]) -> list[Piece]:
         """Conceals `fill` samples from both sides, along with the first `unsettled` of `audio`, and plays the rest."""
         skipped = min(max(unsettled, -fill), len(audio))
         audio, gap = audio[skipped:], fill + skipped
         ahead = self._decoding.peek(following, self._samples(_FUTURE_MS) - len(audio)) if gap else []
-        concealed = self._channels.conceal(gap, np.concatenate([audio, *map(self._mixed, ahead)]))
-        played, fill = np.concatenate([concealed, self._channels.process(audio)]), max(fill, 0)
-        return [Piece(played[:fill], True)] * bool(fill) + [Piece(played[fill:], False)]
+        concealed = self._channels.conceal(gap, np.concatenate([audio, *ahead]) if ahead else audio)
+        played, fill = self._channels.process(audio), max(fill, 0)
+        if gap > fill:
+            concealed, played = concealed[:fill], np.concatenate([concealed[fill:], played])
+        return [Piece(concealed, True), Piece(played, False)] if fill else [Piece(played, False)]
 
     def _estimate(self, lost: int, future: Pcm | None) -> Pcm:
         """As `StatefulDecoder.resync` takes it."""
-        decoder, future = self._decoding.decoder, None if future is None else self._mixed(future)
+        decoder = self._decoding.decoder
         into_gap = min(lost, self._samples(_ESTIMATE_MS)) + decoder.lookahead_samples
         estimate = self._channels.estimate(into_gap, decoder.resync_samples + decoder.lookahead_samples, future)
         return estimate.repeat(self._codec.channels) if self._mono else estimate.ravel()
-
-    def _mixed(self, audio: Pcm) -> Pcm:
-        return mixed_down(audio) if self._mono else audio
 
     def _samples(self, milliseconds: int) -> int:
         return milliseconds * self.sample_rate // 1000

@@ -23,8 +23,9 @@ class ArrivalClock:
 
     def update(self, arrival: float, position: float, duration: float) -> None:
         if position + duration > self._end:
-            hole = position - self._end
-            self._sent_seconds += duration + min(hole, _MAX_SPEED_UP * max(arrival - self._last_arrival, 0))
+            if (hole := position - self._end) > 0:
+                hole = min(hole, _MAX_SPEED_UP * max(arrival - self._last_arrival, 0))
+            self._sent_seconds += duration + hole
             self._end, self._last_arrival, self._last_duration = position + duration, arrival, duration
         transit = arrival - position
         if arrival - self._window_start > _WINDOW_SECONDS:

@@ -1,6 +1,7 @@
 """The packets placed of late: enough of each to know its duplicate, and to put a reordered one back beside it."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 from ..packet import Packet, timestamp_step
@@ -19,14 +20,15 @@ class _Seen(NamedTuple):
 
 class History:
     def __init__(self) -> None:
-        self._ring: list[_Seen | None] = [None] * HISTORY_PACKETS
+        # _Seen's fields, as plain tuples, which the garbage collector need not follow.
+        self._ring: list[tuple[int, int, int, float, float] | None] = [None] * HISTORY_PACKETS
 
     def __contains__(self, number: int) -> bool:
         return self._recall(number) is not None
 
     def add(self, placed: Placed) -> None:
-        number, position, duration, packet, _, _, _ = placed
-        self._ring[number % HISTORY_PACKETS] = _Seen(number, packet.timestamp, hash(packet.payload), position, duration)
+        seen = placed.number, placed.packet.timestamp, hash(placed.packet.payload), placed.position, placed.duration
+        self._ring[placed.number % HISTORY_PACKETS] = seen
 
     def repeats(self, number: int, packet: Packet) -> bool:
         """A duplicate has the same content too. A sender that restarts has only the same number."""
@@ -45,7 +47,7 @@ class History:
         position, rounding = later.position - (later.number - number) * duration, ROUNDING_SHARE * duration
         if clock_rate:
             stated = (
-                each.position + timestamp_step(packet._replace(timestamp=each.timestamp), packet) / clock_rate
+                each.position + timestamp_step(replace(packet, timestamp=each.timestamp), packet) / clock_rate
                 for each in (earlier, later)
                 if each
             )
@@ -62,4 +64,4 @@ class History:
 
     def _recall(self, number: int) -> _Seen | None:
         seen = self._ring[number % HISTORY_PACKETS]
-        return seen if seen and seen.number == number else None
+        return _Seen(*seen) if seen and seen[0] == number else None

@@ -1,6 +1,7 @@
 """A packet's place on the timeline, and what lies between two of them."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..codecs import Codec
@@ -14,7 +15,8 @@ MAX_JITTER_SECONDS = 0.3
 _MAX_GROWTH = 4  # how much longer than their neighbours lost packets may have been
 
 
-class Placed(NamedTuple):
+@dataclass(slots=True)  # Quicker to make and to read than a named tuple or a frozen class.
+class Placed:
     """Times are in seconds of the sender's audio. A packet without a codec is DTMF, comfort noise or the like."""
 
     number: int  # like the sequence number, but it never wraps, jumps or restarts

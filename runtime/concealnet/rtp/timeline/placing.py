@@ -1,6 +1,7 @@
 """Weighs each packet's sequence number, timestamp and arrival against each other."""
 
 import math
+from dataclasses import replace
 
 from ..codecs import Codec
 from ..packet import Packet, sequence_step, timestamp_step
@@ -99,7 +100,7 @@ class Timeline:
 
         elapsed = _seconds_between(audio, packet)
         if self._is_duration_guessed and step == 1 and 0 < elapsed <= _MAX_PACKET_SECONDS:
-            audio = self._audio = audio._replace(duration=elapsed)
+            audio = self._audio = replace(audio, duration=elapsed)
         duration, stated = self._duration(packet, codec), elapsed - audio.duration
         if abs(stated) <= ROUNDING_SHARE * audio.duration:
             if step == 1:
@@ -183,16 +184,16 @@ class Timeline:
         return self._remember(self._newest)
 
     def _remember(self, placed: Placed) -> Placed:
-        number, position, duration, packet, codec, _, _ = placed
+        number = placed.number
         self._history.add(placed)
-        if codec is None:
+        if placed.codec is None:
             self._last_signal = max(self._last_signal, number)
             return placed
         if self._audio is None or number > self._audio.number:
             self._audio = placed
         if self._clock is None:
             self._clock = ArrivalClock(placed)
-        self._clock.update(packet.arrival_seconds, position, duration)
+        self._clock.update(placed.packet.arrival_seconds, placed.position, placed.duration)
         return placed
 
 
