@@ -141,3 +141,10 @@ def test_packets_of_any_size_may_be_lost_or_overtaken(sizes, lost):
     audio, flags = (np.concatenate(each)[:, 0] for each in zip(*blocks, strict=True))
     assert np.array_equal(flags, np.repeat(is_lost, sizes))
     assert np.array_equal(audio * 32768, np.repeat(np.arange(60) * ~is_lost, sizes))
+
+
+@pytest.mark.parametrize("numbers", [0, 1500])
+def test_a_jump_is_not_believed_once_the_opening_burst_is_over(numbers):
+    sender = OddSender().talk(100).jump(numbers, 1500 * PACKET).talk(100)
+    values, counts = recorded([(max(at, 0.6) + at / 1e4, data) for at, data in sender.packets])
+    assert (values, counts.lost) == (sender.truth, 0)

@@ -100,3 +100,20 @@ def test_the_delay_shown_is_what_packets_wait_when_timestamps_freeze_in_pauses(m
         sender.talk(25).pause(30, frozen=True)
     play(Receiver(model, 8000, {KIND: l16(8000)}), sender.packets, sender.seconds, delays=delays)
     assert set(delays) == {20}
+
+
+def test_a_packet_with_no_room_left_is_not_put_after_the_next():
+    sender, timeline, codec = OddSender().talk(112).jump(0, -1067).talk(61), Timeline(), l16(8000)
+    arrivals = jittered(sender.packets + sender.packets[::7], 0.5, 21)
+    placed = [each for at, data in arrivals for each in timeline.add(parse(data, at), codec)]
+    positions = [each.position for each in sorted(placed, key=lambda each: each.number)]
+    assert np.diff(positions).min() > -1e-9
+
+
+def test_a_sender_whose_sequence_number_stands_still_plays_on_after_a_loss(model):
+    sender = OddSender()
+    for index in range(100):
+        sender.talk(1, lost=index in (20, 60, 61)).jump(-1, 0)
+    values, stats = heard(model, sender.packets, sender.seconds)
+    assert values >= set(filter(None, sender.truth))
+    assert stats.discarded == 0

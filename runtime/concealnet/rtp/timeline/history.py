@@ -57,7 +57,7 @@ class History:
             position = position if fitting is None else fitting
         if earlier is None and latest - position > MAX_JITTER_SECONDS:
             return None
-        return max(min(position, latest), earliest)
+        return min(max(min(position, latest), earliest), later.position)  # There may be no room between them.
 
     def _nearest_audio(self, numbers: range) -> _Seen | None:
         return next((seen for seen in map(self._recall, numbers) if seen and seen.duration), None)

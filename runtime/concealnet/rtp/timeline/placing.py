@@ -112,6 +112,8 @@ class Timeline:
                 self._timestamps_work = True
                 beside_signals = step > 0 and newest.number + step - self._last_signal <= NEARBY_PACKETS
                 return self._append(packet, codec, duration, step if beside_signals else 1, 0.0, not beside_signals)
+        if step == 0 and newest.starts_run and (pause := self._pause_before(packet)):  # The numbering stands still.
+            return self._append(packet, codec, duration, 1, pause, starts_run=True)
         if step <= 0:
             return None
         if step == 1:
