@@ -65,4 +65,5 @@ def idft(spectra: _Floats, transform: Transform) -> _Floats:
     spread = np.zeros((*spectra.shape[:-1], step * bins + 1), np.complex64)
     spread.real[..., 1::step], spread.imag[..., 1::step] = spectra[..., :bins], spectra[..., bins:]
     frames = np.fft.irfft(spread)[..., : len(transform.window)]
-    return np.multiply(frames, transform.window * (step * bins**0.5), dtype=np.float32)
+    product: _Floats = np.multiply(frames, transform.window * (step * bins**0.5), dtype=np.float32)
+    return product

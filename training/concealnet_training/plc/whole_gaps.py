@@ -53,7 +53,8 @@ def _synthesized(
     blocks = [(block * BLOCK_SAMPLES, rows) for count, rows in groups for block in range(count)]
     places = tf.concat([tf.concat([gaps[rows] * 0 + start, gaps[rows]], -1) for start, rows in blocks], 0)
     plans = [tf.concat([tensor[rows] for _, rows in blocks], 0) for tensor in plan]
-    (segments,) = gap_frames(TENSORFLOW, weights, places, *plans, noise=noise)
+    tables, tracks, decays, context, peak = plans
+    (segments,) = gap_frames(TENSORFLOW, weights, places, tables, tracks, decays, context, peak, noise)
     parts = iter(tf.split(segments, [rows.stop - rows.start for _, rows in blocks]))
     return [
         sum(
