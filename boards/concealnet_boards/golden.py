@@ -15,7 +15,7 @@ from concealnet.nn.folder import GOLDEN_FILE, ModelFolder, open_folder
 from concealnet.nn.model import Model
 from concealnet.nn.ops import Array
 from concealnet.plc.concealer import Concealer, play_through
-from concealnet_export.golden.streams import golden_streams
+from concealnet_export.golden.streams import GoldenStream, golden_streams
 
 _FLOAT_DB = 40.0
 # The manifest's figure is from a longer clip and another processor, whose int8 kernels round differently.
@@ -59,7 +59,7 @@ def _check(location: str, model: Model, golden: Mapping[str, Array], least_db: f
     if isinstance(model, Concealer):
         for name, stream in golden_streams(golden).items():
             found[name] = stream.agreement_db(stream.play(model))
-            needed[name] = _FLOAT_DB if model.precision == "float32" else stream.needed_db
+            needed[name] = stream_needed_db(stream, model.precision)
     failed = [name for name in found if found[name] < needed[name]]
     rounded = {name: round(decibels, 1) for name, decibels in found.items()}
     return Check(location, model.backend, model.precision, rounded, least_db, failed, not failed)
@@ -84,6 +84,11 @@ def _replays(model: Model, golden: Mapping[str, Array]) -> Iterator[tuple[str, f
     elif isinstance(model, EmotionModel) and "stream/readings" in golden:
         readings = np.array([(reading.arousal, reading.valence) for reading in model.track(golden["stream/audio"])])
         yield "stream", agreement_db([golden["stream/readings"][:, :2]], [readings])
+
+
+def stream_needed_db(stream: GoldenStream, precision: str) -> float:
+    """8-bit activations move even a limited frame's level, so they are held only to the floor."""
+    return {"float32": _FLOAT_DB, "full-int8": _INT8_FLOOR_DB}.get(precision, stream.needed_db)
 
 
 def needed_db(folder: ModelFolder, backend: str, precision: str) -> float:

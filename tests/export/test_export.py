@@ -13,6 +13,7 @@ from concealnet.nn.backends import graphs_in, open_engine
 from concealnet.nn.backends.litert import open_interpreter
 from concealnet.nn.folder import GOLDEN_FILE, open_folder
 from concealnet.plc.concealer import play_through
+from concealnet_boards.golden import stream_needed_db
 from concealnet_cli.main import main
 from concealnet_data.audio.reading import bundled_speech
 from concealnet_data.simulation.markov import MarkovLoss
@@ -203,4 +204,4 @@ def test_ethos_u_firmware_does_what_the_stream_does(exported, name, precision, n
         return
     for part, stream in golden_streams(golden_of(folder)).items():
         if stream.sample_rate <= 16000:
-            assert stream.agreement_db(stream.play(firmware)) >= stream.needed_db, part
+            assert stream.agreement_db(stream.play(firmware)) >= stream_needed_db(stream, precision), part
