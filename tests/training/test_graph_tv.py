@@ -78,6 +78,14 @@ def test_unrelated_features_score_about_zero():
     assert abs(np.mean(scores[1::2])) < 0.08
 
 
+def test_short_labels_limit_the_rank_of_a_profile_but_not_of_the_papers_method():
+    sources = np.hstack([waves(TIMES[:140], seed) for seed in range(4)])
+    features, labels = sources.cumsum(axis=1), sources[:, [3, 5]]
+    paper = fit_pepm(features, labels)
+    assert max(one.rank for one in paper.regressions) > 2
+    assert max(one.rank for one in refined(paper, features, labels).regressions) == 2
+
+
 def test_constant_and_repeated_features_do_no_harm():
     labels = waves(TIMES)
     features = np.column_stack([labels, labels, np.zeros(750), np.full(750, 1e6)])

@@ -22,6 +22,7 @@ LagFinder = Callable[[Doubles, Doubles], Lags]
 
 _FOLDS = 5
 _MAX_RANK = 8
+_MIN_RANK_LIMIT, _BLOCKS_PER_RANK = 2, 75  # one component for each 30 s of labels
 _FIRMER_ALPHAS = (4.0, 16.0, 50.0)
 _CONSTANT_SPREAD = 1e-6  # of a feature, relative to its mean; float32 resolves no less
 
@@ -97,12 +98,14 @@ def refined(pepm: Pepm, features: Doubles, labels: Doubles) -> Pepm:
     """Smooths harder, and shares one lag among the features, as far as cross-validation says that each helps.
 
     GGCV smooths too little: it takes noise to be white, so a word that spans blocks passes for signal.
+    The rank is limited too. On short labels, later components fit chance, with weights that magnify a new channel.
     """
     scores, best = pepm.scaler(features), []
     firmer = [GraphDenoiser.uniform(features.shape[1], alpha) for alpha in _FIRMER_ALPHAS]
     for denoiser, column in zip(pepm.denoisers, labels.T, strict=True):
+        max_rank = max(_MIN_RANK_LIMIT, int(np.isfinite(column).sum()) // _BLOCKS_PER_RANK)
         candidates = [
-            (harder, fit_regression(scores, harder(scores), column, find_lags))
+            (harder, fit_regression(scores, harder(scores), column, find_lags, max_rank))
             for harder in (denoiser, *firmer)
             for find_lags in (shared_sync, sync)
         ]
@@ -110,7 +113,9 @@ def refined(pepm: Pepm, features: Doubles, labels: Doubles) -> Pepm:
     return Pepm(pepm.scaler, *zip(*best, strict=True))
 
 
-def fit_regression(scores: Doubles, denoised: Doubles, labels: Doubles, find_lags: LagFinder = sync) -> Regression:
+def fit_regression(
+    scores: Doubles, denoised: Doubles, labels: Doubles, find_lags: LagFinder = sync, max_rank: int = _MAX_RANK
+) -> Regression:
     """Picks the rank by blocked cross-validation. Each fold finds its own lags, or they would leak its labels."""
 
     def fit(known: Doubles) -> tuple[Lags, Doubles, Doubles]:
@@ -124,7 +129,7 @@ def fit_regression(scores: Doubles, denoised: Doubles, labels: Doubles, find_lag
         lags, kernels, biases = fit(others)
         held_out.append(delayed(denoised, lags)[fold] @ kernels + biases)
     agreements = [ccc(estimates, labels[labelled]) for estimates in np.concatenate(held_out).T]
-    best = int(np.argmax(agreements))
+    best = int(np.argmax(agreements[:max_rank]))
     lags, kernels, biases = fit(labels)
     return Regression(lags, kernels[:, best], float(biases[best]), best + 1, agreements[best])
 
