@@ -43,9 +43,7 @@ class Gap:
 
     def _schedule(self) -> RevisionSchedule:
         whole_gap = self._synthesizer.whole_gap_schedule
-        if whole_gap and (self.next_packet is not None or not self._synthesizer.has_merge):
-            return whole_gap
-        return self._synthesizer.schedule
+        return whole_gap if whole_gap and self.next_packet is not None else self._synthesizer.schedule
 
     def revise(self, position: int, played: Floats, future: Floats) -> None:
         """Estimates the rest of the gap from both sides. `played` is the history at `position`."""

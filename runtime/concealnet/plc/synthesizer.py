@@ -45,7 +45,6 @@ class Synthesizer:
         if "gap_plan" in engine.run:
             lengths = (MAX_GAP_SAMPLES, MIN_FUTURE_SAMPLES, REVISION_SAMPLES, MIN_GAP_SAMPLES)
             self.whole_gap_schedule = RevisionSchedule(*(at_rate(length, sample_rate) for length in lengths))
-        self.has_merge = "merge" in engine.run
         self.cross_fade = rising_ramp(at_rate(settings.cross_fade_samples, sample_rate))
 
     def new_predictor(self) -> StreamingPredictor | None:

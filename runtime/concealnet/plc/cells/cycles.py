@@ -12,7 +12,7 @@ MIN_LAG, MAX_LAG = 32, 320
 TABLE_SAMPLES = MAX_LAG + 1
 SEGMENTS, _SEGMENT_SAMPLES = 5, 64
 _LAGS = MAX_LAG - MIN_LAG + 1
-_PRE_EMPHASIS = np.float32(0.6)
+PRE_EMPHASIS = np.float32(0.6)
 _ENERGY_FLOOR = np.float32(0.02)
 _LEAST_CURVATURE = np.float32(0.02)  # of a correlation peak; a flatter one has no vertex to speak of
 _DRIFT_UNIT, _MOST_DRIFT = 0.05, 2.5  # the drift saturates at about 5% of the lag, where the feature is 2.5
@@ -40,7 +40,7 @@ class Pitch(NamedTuple):
 def find_pitch(ops: Ops, history: Array) -> Pitch:
     """history [batch, 640] -> the lag at which each of two stretches best repeats itself."""
     batch = history.shape[0]
-    signal = ops.concat([history[:, :1], history[:, 1:] - history[:, :-1] * _PRE_EMPHASIS])
+    signal = ops.concat([history[:, :1], history[:, 1:] - history[:, :-1] * PRE_EMPHASIS])
     rows = ops.reshape(ops.frames(signal, _LAGS + _SEGMENT_SAMPLES - 1, _SEGMENT_SAMPLES), (batch * SEGMENTS, -1))
     segments = ops.reshape(signal[:, MAX_LAG:], (batch * SEGMENTS, _SEGMENT_SAMPLES))
     products = ops.reshape(ops.correlate(rows, segments), (batch, SEGMENTS, _LAGS))

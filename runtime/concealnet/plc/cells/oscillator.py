@@ -7,12 +7,10 @@ import numpy as np
 from ...dsp.spectra import rows_times
 from ...nn.cell import FRAME_SAMPLES
 from ...nn.ops import NUMPY, Array, Ops
-from .cycles import CYCLES, TABLE_SAMPLES
+from .cycles import TABLE_SAMPLES
 from .stft import PADDED_STFT, WINDOW
 
 _GLIDE_SAMPLES = 450  # the time constant with which a glide settles
-# Where each cycle wraps: its table's last sample, which repeats the cycle's first.
-_ENDS = (np.arange(1, CYCLES + 1, dtype=np.float32) * TABLE_SAMPLES - 1)[:, None]
 _STEADY_PITCH = np.array([1, 0], np.float32)  # one turn a period, and no glide
 
 _NOISE_SAMPLES, _NOISE_WINDOWS = 2400, 80  # enough windows for the longest fade
@@ -52,9 +50,22 @@ def play(ops: Ops, tables: Array, lags: Array, oscillators: Array, samples: int)
     Whatever follows the wavetables in a row of `tables` is ignored.
     """
     to_phases, to_state = _phase_matrices(samples)
-    phases = rows_times(ops, oscillators, to_phases)
-    # Rounding must not carry a place onto its table's last sample, which has no neighbour.
-    places = ops.minimum((phases - ops.floor(phases) - 1) * lags, np.float32(-1e-4)) + _ENDS
+    played = read_wavetables(ops, tables, lags, rows_times(ops, oscillators, to_phases), inset=1e-4)
+    return played, rows_times(ops, oscillators, to_state)
+
+
+def read_wavetables(ops: Ops, tables: Array, lags: Array, phases: Array, inset: float) -> Array:
+    """tables [batch, count * 321], lags [batch, count, 1], phases [batch, count, n] in turns -> [batch, count, n]
+
+    A table's last sample has no neighbour, so places stay `inset` short of it. That must survive rounding in float32.
+    """
+    places = ops.minimum((phases - ops.floor(phases) - 1) * lags, np.float32(-inset)) + _table_ends(lags.shape[1])
     whole = ops.floor(places)
     low, high = ops.take(tables[:, :-1], whole), ops.take(tables[:, 1:], whole)
-    return low + (high - low) * (places - whole), rows_times(ops, oscillators, to_state)
+    return low + (high - low) * (places - whole)
+
+
+@cache
+def _table_ends(count: int) -> Array:
+    """Where each wavetable wraps: at its last sample, which repeats the cycle's first."""
+    return (np.arange(1, count + 1, dtype=np.float32) * TABLE_SAMPLES - 1)[:, None]

@@ -9,12 +9,14 @@ import numpy as np
 
 from ....nn.ops import Array, Ops
 from ...settings import HISTORY_SAMPLES
-from ..cycles import CYCLES, MAX_LAG, MIN_LAG, TABLE_SAMPLES, Pitch
+from ..cycles import CYCLES, MAX_LAG, MIN_LAG, PRE_EMPHASIS, Pitch
+from ..oscillator import read_wavetables
 
 SIDES = 2
 LOOPS = SIDES * CYCLES
 # A loop's track: its period, the turns that it makes at its first rate, those that its glide adds, and its last rate.
 TRACK = 4
+TABLE_INSET = 1e-3  # Four tables in a row reach places where float32 is coarser than the one-sided cell's inset.
 
 _LOG_LAGS = np.log(np.arange(MAX_LAG, MIN_LAG - 1, -1, dtype=np.float32))
 _GLIDE_COST = np.float32(4.0)  # in correlation, for each squared change of the log period
@@ -25,7 +27,6 @@ _SHIFTS = MAX_LAG + 2
 _INNER_SHIFTS = np.pad(np.zeros(MAX_LAG, np.float32), 1, constant_values=-2)  # The best needs two neighbours.
 _PROBE = np.arange(_SHIFTS + _TEMPLATE_SAMPLES, dtype=np.float32)
 _NEIGHBOURS = np.arange(-1, 2, dtype=np.float32)
-_PRE_EMPHASIS = np.float32(0.6)
 _MAX_BEND = np.float32(0.1)
 
 
@@ -45,17 +46,8 @@ def far_side(ops: Ops, rows: Array) -> Array:
     return ops.reshape(ops.concat([pairs[:, half:], pairs[:, :half]]), rows.shape)
 
 
-def read_loops(ops: Ops, tables: Array, periods: Array, phases: Array) -> Array:
-    """tables [batch, loops * 321], periods [batch, loops, 1], phases [batch, loops, n] in turns -> [batch, loops, n]"""
-    ends = (np.arange(1, periods.shape[1] + 1, dtype=np.float32) * TABLE_SAMPLES - 1)[:, None]
-    places = ops.minimum((phases - ops.floor(phases) - 1) * periods, np.float32(-1e-3)) + ends
-    whole = ops.floor(places)
-    low, high = ops.take(tables[:, :-1], whole), ops.take(tables[:, 1:], whole)
-    return low + (high - low) * (places - whole)
-
-
 def _emphasised(signal: Array) -> Array:
-    return signal[..., 1:] - signal[..., :-1] * _PRE_EMPHASIS
+    return signal[..., 1:] - signal[..., :-1] * PRE_EMPHASIS
 
 
 def find_landing(ops: Ops, sides: Array, pitch: Pitch, tables: Array) -> Landing:
@@ -65,7 +57,7 @@ def find_landing(ops: Ops, sides: Array, pitch: Pitch, tables: Array) -> Landing
     distance = ops.log(pitch.lags) - _LOG_LAGS
     far_lags = MAX_LAG - ops.argmax(far_side(ops, pitch.scores) - distance * distance * _GLIDE_COST)
 
-    probe = read_loops(ops, tables, pitch.lags, (1 / far_lags) * _PROBE)
+    probe = read_wavetables(ops, tables, pitch.lags, (1 / far_lags) * _PROBE, TABLE_INSET)
     heard = _emphasised(ops.take(far_side(ops, sides), sides[:, :1] * 0 + _FROM_EDGE))
     template, played = heard * _TAPER, ops.reshape(_emphasised(probe), (rows * CYCLES, -1))
     products = ops.correlate(played, ops.reshape(ops.concat([template] * CYCLES), (rows * CYCLES, -1)))

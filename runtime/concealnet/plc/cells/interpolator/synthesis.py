@@ -12,7 +12,8 @@ from ....dsp.spectra import rows_times
 from ....nn.cell import Shape, Weights, dense, dense_shapes
 from ....nn.ops import Array, Ops
 from ..cycles import CYCLES, TABLE_SAMPLES
-from .alignment import LOOPS, phases_along, read_loops
+from ..oscillator import read_wavetables
+from .alignment import LOOPS, TABLE_INSET, phases_along
 from .stft import BAND_MEANS, BANDS, BANDS_TO_BINS, BINS, HANN, HOP, POWER_FLOOR, STFT, WINDOW, band_levels
 
 FRAMES = 3  # enough for a packet of 20 ms
@@ -98,7 +99,7 @@ def gap_frames(
     batch = place.shape[0]
     start, length = (ops.reshape(place[:, index], (batch, 1, 1)) for index in range(2))
     distances = (start + _TIMES) * (1 - 2 * _IS_BACKWARD) + (length - 1) * _IS_BACKWARD
-    loops = read_loops(ops, tables, tracks[:, :, :1], phases_along(ops, tracks, distances, length))
+    loops = read_wavetables(ops, tables, tracks[:, :, :1], phases_along(ops, tracks, distances, length), TABLE_INSET)
     # A window is too long to follow a sudden onset or end, so each loop also decays away from its edge.
     loops = loops * ops.exp(ops.maximum(ops.relu(distances) * ops.reshape(0 - decays, (batch, LOOPS, 1)), _DECAYED))
     if noise is None:
