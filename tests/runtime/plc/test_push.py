@@ -64,6 +64,24 @@ def test_one_stray_packet_adds_no_silence(default, pcm):
     assert [len(out) // PACKET for out in outs] == [1, 1, 1, 1, 1, 2]
 
 
+@pytest.mark.parametrize("ahead", [12, 25, 45])
+def test_a_stray_timestamp_ahead_costs_one_packet_of_what_follows(default, pcm, ahead):
+    outs = pushed(default.stream(), pcm, [0, 1, 2 + ahead, 2, 3, 4, 6])
+    assert [len(out) // PACKET for out in outs[3:]] == [0, 1, 1, 2]
+
+
+@pytest.mark.parametrize("order", [[0, 5, 1, 2, 3, 4], [0, 30, 31, 1, 2, 3, 4], [0, 30, 1, 1, 1, 1]])
+def test_a_run_of_late_packets_is_dropped(default, pcm, order):
+    assert not any(len(out) for out in pushed(default.stream(), pcm, order)[-4:])
+
+
+@pytest.mark.parametrize("step", [1, 20, 160], ids=["packets", "milliseconds", "G.722's clock"])
+def test_timestamps_in_a_coarser_unit_are_refused(default, pcm, step):
+    stream = default.stream()
+    with pytest.raises(concealnet.InputError, match=f"advance by {step} for packets of 320; they must count 16000"):
+        [stream.push(pcm[:PACKET], index * step) for index in range(15)]
+
+
 def test_audio_concealed_meanwhile_counts_toward_the_hole(default, pcm):
     stream = default.stream()
     pushed(stream, pcm, [0])
