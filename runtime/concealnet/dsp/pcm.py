@@ -13,7 +13,7 @@ Pcm = NDArray[np.int16]
 
 MODEL_RATE = 16000
 SAMPLE_RATES = (8000, 11025, 12000, 16000, 22050, 24000, 32000, 44100, 48000, 88200, 96000, 176400, 192000)
-INT16 = np.dtype(np.int16)
+INT16, FLOAT32 = np.dtype(np.int16), np.dtype(np.float32)
 INT16_SCALE = 32768.0
 # Decoders and resamplers overshoot 1 a little; floats on the int16 scale overshoot by far.
 MAX_FLOAT_PEAK = 4.0
@@ -49,6 +49,8 @@ def check_layout(samples: Samples, name: str = "audio") -> None:
 
 def check_samples(samples: Samples, name: str = "audio") -> None:
     """Raises unless `samples` is 1-D int16, or finite floats within about +-1."""
+    if type(samples) is np.ndarray and samples.dtype is INT16 and samples.ndim == 1:  # the usual case, at least cost
+        return
     check_layout(samples, name)
     # Energy bounds the peak, and costs a fifth as much to find. NaN fails both comparisons.
     if samples.dtype == INT16 or np.vdot(samples, samples) <= MAX_FLOAT_PEAK**2:
@@ -62,9 +64,10 @@ def check_samples(samples: Samples, name: str = "audio") -> None:
 
 def check_out(out: Samples, length: int, dtype: np.dtype[Any] | None) -> None:
     """Raises unless `out` can take a result of this length and type. None allows any sample type."""
-    check_layout(out, "out")
-    if dtype is not None and out.dtype != dtype:
-        raise TypeError(f"out must be {dtype} like the stream's audio, not {out.dtype}")
+    if type(out) is not np.ndarray or out.dtype is not dtype or out.ndim != 1:
+        check_layout(out, "out")
+        if dtype is not None and out.dtype != dtype:
+            raise TypeError(f"out must be {dtype} like the stream's audio, not {out.dtype}")
     if len(out) != length:
         raise InputError(f"out must hold {length} samples, not {len(out)}")
     if not out.flags.writeable:

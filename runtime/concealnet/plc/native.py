@@ -4,74 +4,68 @@ import ctypes
 
 import numpy as np
 
-from ..dsp.pcm import INT16, Samples, as_float32, store_as_pcm
+from ..dsp.pcm import FLOAT32, INT16, Samples, as_float32, store_as_pcm
 from .stream import Stream
 
-_STAGED_SAMPLES = 4096  # Up to here, copying to a known address costs less than asking numpy for an array's own.
-_FUTURES_A_SECOND = 20  # C looks at less than 50 ms after a gap.
+_CROSS_FADE_MS = 5  # Later than this after a gap, C only reads received audio.
+_FUTURE_MS = 50  # C looks at less than this after a gap.
 _MAX_CALL_SAMPLES = 2**31 - 1
+
+_pointer_to = (ctypes.c_char * 0).from_buffer  # several times cheaper than an array's `ctypes`
 
 
 class NativeStream(Stream):
     def __init__(self, library: ctypes.CDLL, sample_rate: int) -> None:
         self._library = library
-        self._memory = np.empty(library.concealnet_size(sample_rate), np.uint8)
+        self._process = {INT16: library.concealnet_process, FLOAT32: library.concealnet_process_float}
+        self._conceal = {INT16: library.concealnet_conceal, FLOAT32: library.concealnet_conceal_float}
+        self._memory = np.empty(size := library.concealnet_size(sample_rate), np.uint8)
         library.concealnet_init.restype = ctypes.c_void_p
-        memory, size = ctypes.c_void_p(self._memory.ctypes.data), ctypes.c_size_t(len(self._memory))
-        self._handle = ctypes.c_void_p(library.concealnet_init(memory, size, sample_rate))
-        self._floats = np.empty(_STAGED_SAMPLES, np.float32)
-        self._pcm = self._floats.view(np.int16)
-        self._staged = _address(self._floats)
+        address = library.concealnet_init(_pointer_to(self._memory), ctypes.c_size_t(size), sample_rate)
+        self._handle = ctypes.c_void_p(address)
         self._sample_rate, self._delay = sample_rate, 0
+        self._cross_fade_samples = sample_rate * _CROSS_FADE_MS // 1000
+        self._future_samples = sample_rate * _FUTURE_MS // 1000
         self.reset()
 
     def extrapolation(self, n: int) -> Samples:
-        floats, out = np.empty(n, np.float32), np.empty(n, np.float32 if self._dtype is None else self._dtype)
-        self._library.concealnet_extrapolation(self._handle, _address(floats), min(n, _MAX_CALL_SAMPLES))
+        floats, out = np.empty(n, FLOAT32), np.empty(n, FLOAT32 if self._dtype is None else self._dtype)
+        self._library.concealnet_extrapolation(self._handle, _pointer_to(floats), min(n, _MAX_CALL_SAMPLES))
         store_as_pcm(floats, out)
         return out
 
     def _forget_audio(self) -> None:
         self._library.concealnet_reset(self._handle)
-        self._last_gap_at = -1  # counted in received samples
+        self._since_gap = self._cross_fade_samples  # received samples
 
-    def _receive(self, audio: Samples, out: Samples) -> None:
-        n = len(audio)
-        if audio.dtype == INT16:
-            pcm = self._pcm[:n]
-            pcm[:] = audio
-            self._library.concealnet_process(self._handle, self._staged, n)
-            out[:] = pcm
+    def _receive(self, audio: Samples) -> None:
+        n, process = len(audio), self._process.get(audio.dtype)
+        if process and self._since_gap >= self._cross_fade_samples:
+            process(self._handle, audio.tobytes(), n)  # Of all arguments, bytes cost ctypes the least.
             return
-        staged = self._floats[:n]
-        staged[:] = audio
-        self._library.concealnet_process_float(self._handle, self._staged, n)
+        self._since_gap += n
+        if process and audio.flags.carray:
+            process(self._handle, _pointer_to(audio), n)
+            return
+        played = audio.astype(audio.dtype if process else FLOAT32)
+        self._process[played.dtype](self._handle, _pointer_to(played), n)
         # float64 holds more than C was given, so only what C changed is taken from there.
-        out[:] = np.where(staged == audio.astype(np.float32), audio, staged) if audio.itemsize > 4 else staged
+        np.copyto(audio, played, where=played != audio.astype(played.dtype))
 
     def _fill(self, out: Samples, next_packet: Samples | None) -> None:
-        if self._last_gap_at != self._received_samples:
-            self._last_gap_at = self._received_samples
+        if self._since_gap:
+            self._since_gap = 0
             self._gap_count += 1
-        library, n = self._library, len(out)
-        if next_packet is None and n <= _STAGED_SAMPLES:
-            is_pcm = out.dtype == INT16
-            conceal = library.concealnet_conceal if is_pcm else library.concealnet_conceal_float
-            conceal(self._handle, self._staged, n, None, 0)
-            out[:] = (self._pcm if is_pcm else self._floats)[:n]
-            return
+        n, conceal = len(out), self._conceal.get(out.dtype)
         if n > _MAX_CALL_SAMPLES:
             self._fill(out[:-_MAX_CALL_SAMPLES], None)
-            out, n = out[-_MAX_CALL_SAMPLES:], _MAX_CALL_SAMPLES
-        future = (
-            as_float32(next_packet[: self._sample_rate // _FUTURES_A_SECOND])
-            if next_packet is not None
-            else self._floats[:0]
-        )
-        concealed = np.empty(n, np.float32)
-        library.concealnet_conceal_float(self._handle, _address(concealed), n, _address(future), len(future))
-        store_as_pcm(concealed, out)
-
-
-def _address(array: Samples) -> ctypes.c_void_p:
-    return ctypes.c_void_p(array.ctypes.data)
+            self._fill(out[-_MAX_CALL_SAMPLES:], next_packet)
+        elif not conceal or not out.flags.carray or (next_packet is not None and next_packet.dtype != out.dtype):
+            floats = np.empty(n, FLOAT32)
+            self._fill(floats, None if next_packet is None else as_float32(next_packet[: self._future_samples]))
+            store_as_pcm(floats, out)
+        elif next_packet is None:
+            conceal(self._handle, _pointer_to(out), n, None, 0)
+        else:
+            future = next_packet[: self._future_samples]
+            conceal(self._handle, _pointer_to(out), n, future.tobytes(), len(future))

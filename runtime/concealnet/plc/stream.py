@@ -61,17 +61,17 @@ class Stream:
         check_samples(audio)
         length = len(audio)
         if out is None:
-            out = np.empty(length, audio.dtype)
+            out = np.array(audio)
         else:
             check_out(out, length, audio.dtype)
+            out[...] = audio
         self._dtype = audio.dtype
         self._received_samples += length
         if length <= _BLOCK_SAMPLES:
-            self._receive(audio, out)
+            self._receive(out)
         else:
-            audio = audio.copy() if np.may_share_memory(audio, out) else audio
             for start in range(0, length, _BLOCK_SAMPLES):
-                self._receive(audio[start : start + _BLOCK_SAMPLES], out[start : start + _BLOCK_SAMPLES])
+                self._receive(out[start : start + _BLOCK_SAMPLES])
         return out
 
     def conceal(
@@ -107,9 +107,9 @@ class Stream:
             return pcm.copy()
         missing, repeated = self._timestamps.place(timestamp, self._received_samples + self._concealed_samples)
         if not missing:
-            return self.process(pcm[repeated:])
+            return self.process(pcm[repeated:] if repeated else pcm)
         out = np.empty(missing + len(pcm), pcm.dtype)
-        self.process(pcm[:0])  # Sets the sample type.
+        self._dtype = pcm.dtype
         self.conceal(missing, out[:missing], pcm if missing * 1000 <= MAX_LOSS_MS * self._sample_rate else None)
         self.process(pcm, out[missing:])
         return out
@@ -168,19 +168,19 @@ class Stream:
         gaps.append(Gap(self._written, self._synthesizer))
         return gaps[-1]
 
-    def _receive(self, audio: Samples, out: Samples) -> None:
+    def _receive(self, audio: Samples) -> None:
+        """Turns `audio` into what is to be played, in place."""
         stored = self._append(len(audio))
         stored[:] = audio
         if audio.dtype != INT16:
             stored *= INT16_SCALE
             self._has_floats = True
         if self._delay or self._gaps or self._overlap_tail is not None:
-            self._emit(out)
+            self._emit(audio)
             return
         if self._predictor:
             self._predictor.update(stored)
         self._rendered = self._written
-        out[:] = audio
 
     def _fill(self, out: Samples, next_packet: Samples | None) -> None:
         gap = self._open_gap()
