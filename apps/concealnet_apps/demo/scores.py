@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from concealnet import Concealer
-from concealnet.dsp.pcm import MODEL_RATE
+from concealnet.dsp.pcm import MODEL_RATE, Pcm
 from concealnet.errors import InputError
 from concealnet.loading import load_as
 from concealnet_benchmarks.harness import USUAL_METRICS
-from concealnet_benchmarks.harness.call import Call, Pcm, as_pcm
+from concealnet_benchmarks.harness.call import Call, as_pcm
 from concealnet_benchmarks.harness.machine import describe_machine
 from concealnet_benchmarks.harness.metrics import MAX_SECONDS, METRICS, MIN_SECONDS
 from concealnet_benchmarks.harness.playback import streamed

@@ -16,7 +16,7 @@ from concealnet_apps.repair.detection.recording import detect_gaps
 from concealnet_data.audio.reading import read_mono
 from concealnet_data.corpora.corpus import Clip
 from concealnet_data.simulation.markov import MarkovLoss
-from concealnet_data.tables.traces import Flags, lost_samples
+from concealnet_data.tables.traces import Flags, lost_samples, spans_of
 
 from ..harness.call import UnavailableError, as_pcm
 from ..harness.losses import Condition
@@ -100,11 +100,6 @@ def _detected(audio: Pcm, coding: str) -> Flags:
     return lost_samples(np.rint(spans * (rate / stored_rate)).astype(np.int64), 0, len(audio))
 
 
-def _spans(flags: Flags) -> list[list[int]]:
-    spans: list[list[int]] = np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2).tolist()
-    return spans
-
-
 def _counts(audio: Pcm, coding: str, loss: Condition | None, rng: Generator) -> dict[str, int]:
     if not loss:
         return {"clean_clips": 1, "clean_clips_touched": int(_detected(audio, coding).any())}
@@ -112,7 +107,7 @@ def _counts(audio: Pcm, coding: str, loss: Condition | None, rng: Generator) -> 
     flagged = _detected(call.zero_filled, coding)
     power = np.array([np.square(audio[start:stop], dtype=np.float64).mean() for start, stop, _ in call.packets])
     loud = power >= power.max() * _SPEECH_POWER
-    gaps = [(first, after) for first, after in _spans(call.lost) if after < len(call.lost)]
+    gaps = [(first, after) for first, after in spans_of(call.lost) if after < len(call.lost)]
     found = np.array(
         [flagged[call.packets[first][0] : call.packets[after][0]].mean() >= _FOUND_SHARE for first, after in gaps], bool
     )
@@ -122,5 +117,5 @@ def _counts(audio: Pcm, coding: str, loss: Condition | None, rng: Generator) -> 
         "gaps_found": int(found.sum()),
         "speech_gaps": int(in_speech.sum()),
         "speech_gaps_found": int((found & in_speech).sum()),
-        "invented_gaps": sum(bool(call.lost_samples[start:stop].mean() < 0.5) for start, stop in _spans(flagged)),
+        "invented_gaps": sum(bool(call.lost_samples[start:stop].mean() < 0.5) for start, stop in spans_of(flagged)),
     }

@@ -7,10 +7,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from concealnet.dsp.pcm import Floats, store_as_pcm
+from concealnet.dsp.pcm import Floats, Pcm, store_as_pcm
 from concealnet_data.tables.traces import Flags, packet_edges
-
-Pcm = NDArray[np.int16]
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
+from concealnet.dsp.pcm import Pcm
 from concealnet.errors import InputError
 from concealnet_data.simulation.markov import STANDARD_CHAINS, MarkovLoss
 from concealnet_data.tables.traces import PACKET_MS, RecordedLoss, packet_count, read_trace
 
-from .call import Call, Pcm
+from .call import Call
 
 
 @dataclass(frozen=True)

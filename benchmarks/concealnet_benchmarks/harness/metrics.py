@@ -11,10 +11,10 @@ from importlib.util import find_spec
 import numpy as np
 
 from concealnet.dsp.concordance import ccc
-from concealnet.dsp.pcm import MODEL_RATE, Floats, as_float32
+from concealnet.dsp.pcm import MODEL_RATE, Floats, Pcm, as_float32
 from concealnet_data.audio.reading import resample
 
-from .call import Call, Pcm, Playout
+from .call import Call, Playout
 
 # PESQ and STOI need about a second of speech, and PESQ's C code overruns its tables on long recordings.
 MIN_SECONDS, MAX_SECONDS = 1, 15

@@ -5,10 +5,10 @@ from functools import partial
 import numpy as np
 
 from concealnet import Concealer, Stream
-from concealnet.dsp.pcm import Samples
+from concealnet.dsp.pcm import Pcm, Samples
 from concealnet.plc.repairer import runs
 
-from .call import Call, Pcm, Playout
+from .call import Call, Playout
 from .timing import Step, Stopwatch, cpu_times_us
 
 

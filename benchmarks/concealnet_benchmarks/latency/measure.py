@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 import concealnet
 from concealnet import Concealer
-from concealnet.dsp.pcm import MODEL_RATE
+from concealnet.dsp.pcm import MODEL_RATE, Pcm
 from concealnet.errors import InputError, MissingExtraError, ModelError
 from concealnet.loading import load_as
 from concealnet.nn.backends import BACKENDS, open_engine, precisions_in
@@ -18,7 +18,7 @@ from concealnet.nn.backends.accelerator import Accelerator
 from concealnet.nn.folder import open_folder
 from concealnet_data.simulation.markov import STANDARD_CHAINS, MarkovLoss
 
-from ..harness.call import Call, Pcm, System, UnavailableError, as_pcm
+from ..harness.call import Call, System, UnavailableError, as_pcm
 from ..harness.losses import Condition
 from ..harness.machine import describe_machine, fresh_processes, resident_megabytes
 from ..harness.playback import pushed, streamed

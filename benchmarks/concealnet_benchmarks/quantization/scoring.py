@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from concealnet import Concealer
-from concealnet.dsp.pcm import MODEL_RATE, Floats
+from concealnet.dsp.pcm import MODEL_RATE, Floats, Pcm
 from concealnet.emotion.cells.layers import STEP_SAMPLES
 from concealnet.emotion.end_to_end import EndToEnd
 from concealnet.emotion.model import EmotionModel
@@ -16,7 +16,7 @@ from concealnet.nn.cell import FRAME_SAMPLES
 from concealnet.nn.model import Model
 from concealnet.plc.concealer import play_through
 
-from ..harness.call import Call, Pcm, as_pcm
+from ..harness.call import Call, as_pcm
 from ..harness.metrics import METRICS
 from ..harness.playback import pushed, streamed
 from ..harness.timing import cpu_times_us

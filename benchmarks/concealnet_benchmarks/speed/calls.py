@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from concealnet import Concealer, Stream
-from concealnet.dsp.pcm import MODEL_RATE, Floats
+from concealnet.dsp.pcm import MODEL_RATE, Floats, Pcm
 from concealnet.errors import MissingExtraError, ModelError
 from concealnet.loading import load_as
 from concealnet.nn.backends import BACKENDS
@@ -16,7 +16,7 @@ from concealnet.rtp import PCMU, Receiver, l16
 from concealnet_data.audio.reading import bundled_speech, resample
 from concealnet_data.simulation.markov import MarkovLoss
 
-from ..harness.call import Call, Pcm, as_pcm
+from ..harness.call import Call, as_pcm
 from ..harness.losses import Condition
 from ..harness.machine import fresh_processes, resident_megabytes
 from ..harness.playback import pushed, repaired, streamed

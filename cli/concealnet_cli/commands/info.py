@@ -10,7 +10,7 @@ def register(subparsers: Subparsers) -> None:
     parser = subparsers.add_parser("info", help="describe a model, and say which backends run it here")
     parser.add_argument("model", nargs="?", default="default", help="a shipped name or a folder (default: %(default)s)")
     add_json(parser)
-    parser.set_defaults(run=run, backend="auto")  # It loads the model on each one.
+    parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> None:

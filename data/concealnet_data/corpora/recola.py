@@ -10,8 +10,9 @@ from concealnet.errors import InputError
 
 from ..audio.reading import find_audio
 from ..tables.arff import read_arff
-from ..tables.delimited import read_numbers, read_table
+from ..tables.delimited import read_table
 from ..tables.labels import Doubles, Labels, ordered_labels
+from ..tables.numbers import read_numbers
 from .corpus import SPLITS, split_speakers
 
 SPLITS_FILE = "splits.csv"

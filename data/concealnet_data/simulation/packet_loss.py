@@ -8,7 +8,7 @@ import numpy as np
 
 from concealnet.errors import InputError
 
-from ..audio.reading import open_audio, stated_frames
+from ..audio.reading import audio_blocks, open_audio, stated_frames
 from ..audio.writing import audio_writer, encoding_for
 from ..outputs import check_apart, check_free, new_file
 from ..tables.traces import (
@@ -22,8 +22,6 @@ from ..tables.traces import (
     write_trace,
 )
 from .markov import MarkovLoss
-
-_BLOCK_SAMPLES = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -68,7 +66,7 @@ def simulate(recording: Path, output: Path, loss: LossPattern, force: bool = Fal
         spans, position = lost_spans(lost, source.frames, source.samplerate, loss.packet_ms), 0
         encoding = encoding_for(output, source.encoding, recording.suffix)
         with audio_writer(staged, source.samplerate, source.channels, encoding) as write:
-            while len(block := source.read(_BLOCK_SAMPLES, "float64")):
+            for block in audio_blocks(source):
                 block[lost_samples(spans, position, position + len(block))] = 0
                 write(block)
                 position += len(block)

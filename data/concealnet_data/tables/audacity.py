@@ -9,7 +9,8 @@ import numpy as np
 
 from concealnet.errors import InputError
 
-from .delimited import Row, read_leading_numbers
+from .delimited import Row
+from .numbers import read_leading_numbers
 from .traces import LOST_NAMES, Spans, merged
 
 _COLUMNS = ("start", "end")

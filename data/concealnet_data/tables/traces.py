@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from concealnet.errors import InputError
 
 from ..outputs import new_file
-from .delimited import Numbers, read_numbers
+from .numbers import Numbers, read_numbers
 
 Flags = NDArray[np.bool_]
 Spans = NDArray[np.int64]  # [gaps, 2]: the first lost sample of each gap, and the first one after it
@@ -93,10 +93,14 @@ def lost_spans(
     Raises, naming `source`, if the trace is longer than the audio, or is one for packets of another length.
     """
     _check_fit(len(lost), samples, sample_rate, packet_ms, source)
-    edges = np.flatnonzero(np.diff(lost, prepend=False, append=False)).reshape(-1, 2)
-    spans = packet_edges(edges, samples, sample_rate, packet_ms)
+    spans = packet_edges(spans_of(lost), samples, sample_rate, packet_ms)
     kept: Spans = spans[spans[:, 0] < spans[:, 1]]
     return kept
+
+
+def spans_of(flags: Flags) -> Spans:
+    """Each run of True."""
+    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
 
 
 def merged(spans: Spans) -> Spans:

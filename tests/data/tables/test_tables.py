@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from concealnet.errors import InputError
-from concealnet_data.tables.delimited import read_numbers, read_table, write_table
+from concealnet_data.tables.delimited import read_table, write_table
+from concealnet_data.tables.numbers import read_numbers
 
 CLEAN = "path,speaker,seconds\na b.wav,José,1.5\nc.wav,Zoë,0.25\n"
 

@@ -5,6 +5,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from concealnet.dsp.pcm import INT16_SCALE
+from concealnet_data.tables.traces import spans_of
 
 Doubles = NDArray[np.floating]
 Flags = NDArray[np.bool_]
@@ -106,7 +107,7 @@ def find_dips(audio: Doubles, envelope: Envelope) -> Dips:
 
 def _digital_silences(audio: Doubles, sample_rate: int) -> Indices:
     """[runs, 2] of one silent value, apart from a lead-in and a tail."""
-    spans = np.flatnonzero(np.diff(audio[1:] == audio[:-1], prepend=False, append=False)).reshape(-1, 2)
+    spans = spans_of(audio[1:] == audio[:-1])
     spans[:, 1] += 1
     starts, stops = spans.T
     ms = (stops - starts) * 1000 / sample_rate

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from concealnet_data.tables.traces import spans_of
+
 from .dips import SILENT_DB, Dips, Doubles, Flags
 
 FRAME_MS = 10
@@ -49,7 +51,7 @@ class Levels:
     def are_notes(self, dips: Dips, longest_ms: float) -> bool:
         """Whether every sound around the dips is short, and holds its level or decays evenly. Syllables do not."""
         sounding = self._untouched(dips) & (self.frames > self.floor + _SPEECH_RANGE_DB - _NOTE_RANGE_DB)
-        runs = np.flatnonzero(np.diff(sounding, prepend=False, append=False)).reshape(-1, 2)
+        runs = spans_of(sounding)
         sounds = [self.frames[start + 1 : stop - 1] for start, stop in runs if stop - start > 3]  # without their edges
         return len(sounds) > 1 and all(len(sound) * FRAME_MS <= longest_ms and _is_even(sound) for sound in sounds)
 
