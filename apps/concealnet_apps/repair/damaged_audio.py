@@ -31,6 +31,8 @@ def open_damaged_audio(path: Path, trace: Path | None, packet_ms: float) -> Iter
             gaps = _read_gaps(trace, frames, rate, file.channels, packet_ms)
             origin = {"gaps_from": "trace", "trace": str(trace)}
         else:
+            if encoding.codec.startswith("amr"):
+                logging.getLogger(__name__).warning("%s: AMR blurs gaps past detection; mark any with --lost", path)
             gaps, origin = detect_gaps(audio_blocks(file), rate, file.channels), {"gaps_from": "detection"}
         blocks = _flagged(audio_blocks(file), gaps)
         recording = Recording(str(path), rate, file.channels, frames, blocks, origin, encoding, peak)

@@ -16,7 +16,8 @@ from .limits import MAX_HOURS, check_header
 from .recording import Encoding
 
 CONTAINER = "CONTAINER"  # an Encoding's format and subtype, where libsndfile has no name for them
-CONTAINER_SUFFIXES = frozenset({".m4a", ".m4b", ".mp4", ".mov", ".3gp", ".webm", ".mkv", ".mka", ".aac", ".amr"})
+_MP4_SUFFIXES = {".m4a", ".m4b", ".m4v", ".mp4", ".mov", ".qta", ".3gp", ".3gpp", ".3ga"}
+CONTAINER_SUFFIXES = frozenset({*_MP4_SUFFIXES, ".webm", ".weba", ".mkv", ".mka", ".aac", ".amr", ".awb"})
 _DEMUXERS = "mov,matroska,aac,amr"  # FFmpeg's others include playlists, which would open further files and URLs.
 _TAGS = {"title", "artist", "album", "comment", "copyright", "date", "genre"}
 _FRAMES_A_WRITE = 1 << 15
@@ -37,6 +38,7 @@ def decode_container(path: Path, target: Path) -> Encoding:
                 raise InputError(f"{path} has no audio track that can be decoded")
             if len(tracks) > 1:
                 logging.getLogger(__name__).warning("%s has %d audio tracks; reading the first", path, len(tracks))
+            _check_length(path, (container.duration or 0) / av.time_base)
             frames = _decoded(path, container.demux(tracks[0]))
             if not (first := next(frames, None)):
                 raise InputError(f"{path} holds no audio")
@@ -47,15 +49,20 @@ def decode_container(path: Path, target: Path) -> Encoding:
                 for frame in chain([first], frames, [None]):
                     for block in to_floats.resample(frame):
                         decoded.write(np.reshape(block.to_ndarray(), (-1, channels)))
-                    if decoded.frames > MAX_HOURS * 3600 * rate:
-                        raise InputError(f"{path} is longer than {MAX_HOURS} hours; split it")
+                    _check_length(path, decoded.frames / rate)  # A browser's recording states no length.
             tags = {name.lower(): text for name, text in container.metadata.items() if name.lower() in _TAGS}
-            return Encoding(CONTAINER, CONTAINER, tags)
+            return Encoding(CONTAINER, CONTAINER, tags, codec=tracks[0].codec_context.name)
+    except InputError:
+        raise
     except (av.FFmpegError, ValueError) as error:
-        if isinstance(error, InputError):
-            raise
-        cause = getattr(error, "strerror", error) if path.suffix.lower() in CONTAINER_SUFFIXES else "unknown format"
+        damage = f"it is damaged, or was not saved to its end ({getattr(error, 'strerror', error)})"
+        cause = damage if path.suffix.lower() in CONTAINER_SUFFIXES else "unknown format"
         raise InputError(f"{path}: cannot be read as audio: {cause}") from None
+
+
+def _check_length(path: Path, seconds: float) -> None:
+    if seconds > MAX_HOURS * 3600:
+        raise InputError(f"{path} is longer than {MAX_HOURS} hours; split it")
 
 
 def _decoded(path: Path, packets: Iterable[Any]) -> Iterator[Any]:

@@ -18,7 +18,7 @@ from concealnet.dsp.pcm import MODEL_RATE
 from concealnet.errors import InputError
 
 from . import riff
-from .containers import decode_container
+from .containers import CONTAINER_SUFFIXES, decode_container
 from .limits import MAX_HOURS, check_header
 from .recording import BLOCK_SAMPLES, Encoding
 
@@ -65,7 +65,8 @@ def _opened(path: Path, temporary: Callable[[], Path]) -> AudioFile:
     try:
         file = AudioFile(native_name(path))
     except soundfile.LibsndfileError as error:
-        if error.code != _UNKNOWN_FORMAT:
+        # Beside the ._ file that macOS leaves on a memory stick, an unknown format is called a bad resource fork.
+        if error.code != _UNKNOWN_FORMAT and path.suffix.lower() not in CONTAINER_SUFFIXES:
             raise
         encoding = decode_container(path, decoded := temporary())
         file = AudioFile(native_name(decoded))

@@ -32,6 +32,7 @@ class Encoding:
     tags: Mapping[str, str] = field(default_factory=dict)
     endian: str = "FILE"
     source: Path | None = None  # a file of this format, whose other metadata a new file gets too
+    codec: str = ""  # FFmpeg's name for it, if FFmpeg decoded the file
 
 
 @dataclass(frozen=True)

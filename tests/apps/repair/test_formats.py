@@ -78,6 +78,33 @@ def test_a_video_without_sound_and_a_playlist_are_refused(tmp_path, refusal):
     assert "cannot be read as audio" in refusal(tmp_path / "list.m4a", "--dry-run")
 
 
+def test_a_folder_from_a_mac_is_read_whole(tmp_path, repair):
+    names = ["a.m4a", "a.qta", "a.weba"]
+    for name, muxer in zip(names, ["ipod", "mov", "webm"], strict=True):
+        ffmpeg(tmp_path, name, "-f", muxer)
+        (tmp_path / f"._{name}").write_bytes(b"\0\5\26\7\0\2\0\0Mac OS X".ljust(4096, b"\0"))
+    assert [report["input"] for report in repair(tmp_path, "--dry-run")["repaired"]] == [
+        str(tmp_path / name) for name in names
+    ]
+
+
+def test_an_m4a_without_its_end_is_called_damaged(tmp_path, refusal):
+    source = ffmpeg(tmp_path, "a.m4a")
+    source.write_bytes(source.read_bytes()[:3000])
+    assert "was not saved to its end" in refusal(source, "--dry-run")
+
+
+def test_a_stated_length_past_the_limit_is_refused_before_decoding(tmp_path, refusal):
+    source = ffmpeg(tmp_path, "a.mka", "-af", "asetpts=PTS*400000", "-c:a", "pcm_s16le")
+    assert "longer than 48 hours" in refusal(source, "--dry-run")
+
+
+def test_no_gaps_in_amr_does_not_pass_for_a_clean_file(tmp_path, repair, caplog):
+    (tmp_path / "a.amr").write_bytes(b"#!AMR\n" + 50 * b"\x3c".ljust(32, b"\0"))
+    assert repair(tmp_path / "a.amr", "--dry-run")["seconds"] == 1
+    assert "AMR blurs gaps" in caplog.text
+
+
 def test_a_folder_run_says_what_it_skipped(tmp_path, repair, caplog):
     ffmpeg(tmp_path, "memo.m4a")
     (tmp_path / "memo_is_lost.txt").write_text(LABELS)
