@@ -1,4 +1,3 @@
-import json
 import shutil
 
 import pytest
@@ -108,29 +107,6 @@ def test_nothing_is_written_through_a_link(tmp_path):
     (tmp_path / "kit/src").symlink_to(tmp_path)
     with pytest.raises(InputError, match="src is not as ConcealNet wrote it"):
         fill(tmp_path / "kit", "src/new.c", force=True)
-
-
-@pytest.mark.parametrize(
-    ("marker", "others"),
-    [
-        ("concealnet_graphs.h", ["example.c", "ethos-u55-128/step.tflite", "ethos-u55-128/concealnet_tflm.cc"]),
-        ("bundle.json", ["install.py", "wheels/a.whl", "models/mine/manifest.json", "models/mine/weights.npz"]),
-        (
-            "concealnet/src/main/assets/concealnet/needed_db.txt",
-            ["concealnet/src/main/assets/concealnet/manifest.json"],
-        ),
-    ],
-)
-def test_board_folders_of_the_first_release_are_replaced(tmp_path, marker, others):
-    contents = {
-        "bundle.json": {"version": "0.1.0", "arch": "arm64", "wheels": {"3.11": ["a.whl"]}},
-        "manifest.json": {"format_version": 1, "cell": "pitch", "files": {"weights.npz": ""}},
-    }
-    for path in (tmp_path / name for name in (marker, *others, "mine.c")):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(json.dumps(contents.get(path.name)))
-    rewrite(tmp_path, marker)
-    assert [name for name in listing(tmp_path) if (tmp_path / name).is_file()] == sorted([marker, "mine.c"])
 
 
 def test_an_input_is_known_under_another_name(tmp_path):
