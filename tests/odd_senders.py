@@ -71,7 +71,7 @@ _EVENTS = st.one_of(
     st.tuples(st.just("jump"), _either_way(1, 200) | _either_way(1, 30000), st.just(0)),
     st.tuples(st.just("jump"), st.just(0), _either_way(800, 16000) | _either_way(800, 2**31)),
     st.tuples(st.just("jump"), _either_way(12, 30000), _either_way(2**20, 2**31)),
-    _either_way(12, 700).map(lambda packets: ("jump", packets, packets * PACKET)),
+    (st.integers(-700, -12) | st.integers(31, 700)).map(lambda packets: ("jump", packets, packets * PACKET)),
     st.tuples(st.just("stray"), _either_way(20, 30000)),
 )
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from concealnet.rtp import Codec
-from concealnet.rtp.packet import Packet, sequence_step, timestamp_step
+from concealnet.rtp.packet import Packet, packets_apart, timestamp_step
 
 from .payloads import PayloadFormat
 
@@ -28,7 +28,7 @@ def looks_encrypted(packets: Sequence[Packet], formats: Mapping[int, PayloadForm
         (_has_random_header if formats[kind].name in _WITH_HEADERS else _has_tag)(codec, first, second)
         for first, second in pairwise(audio)
         if (kind := first.payload_type) == second.payload_type
-        and sequence_step(first, second)
+        and packets_apart(first, second)
         and (codec := codecs[kind])
     ]
     if sum(signs) > len(signs) / 2:
@@ -40,7 +40,7 @@ def looks_encrypted(packets: Sequence[Packet], formats: Mapping[int, PayloadForm
 
 def _lasts_until(codec: Codec, payload: bytes, first: Packet, second: Packet) -> bool:
     ticks = (codec.samples_in(payload) or 0) * codec.ticks_a_second // codec.sample_rate
-    return ticks > 0 and ticks * sequence_step(first, second) == timestamp_step(first, second)
+    return ticks > 0 and ticks * packets_apart(first, second) == timestamp_step(first, second)
 
 
 def _has_tag(codec: Codec, first: Packet, second: Packet) -> bool:

@@ -8,7 +8,7 @@ from statistics import mode
 
 from concealnet.rtp.codecs.opus_codec import CLOCK_RATE, is_stereo
 from concealnet.rtp.codecs.redundancy import split_blocks
-from concealnet.rtp.packet import Packet, sequence_step, timestamp_step
+from concealnet.rtp.packet import Packet, packets_apart, timestamp_step
 
 from .payloads import PayloadFormat
 
@@ -55,11 +55,11 @@ def _is_opus(packets: list[Packet]) -> bool:
     codec = _OPUS.codec()
     if codec is None or len(packets) < MIN_PACKETS:
         return False
-    pairs = [(first, second) for first, second in pairwise(packets) if sequence_step(first, second)]
+    pairs = [(first, second) for first, second in pairwise(packets) if packets_apart(first, second)]
     fitting = sum(
         first.payload[0] >> 3 == second.payload[0] >> 3
         and (ticks := codec.samples_in(first.payload)) is not None
-        and (timestamp_step(first, second) == ticks * sequence_step(first, second) or _is_dtx(first, second, ticks))
+        and (timestamp_step(first, second) == ticks * packets_apart(first, second) or _is_dtx(first, second, ticks))
         and len(first.payload) % ticks > 0  # or else it is PCM
         for first, second in pairs
     )

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from concealnet.rtp import Codec
-from concealnet.rtp.packet import EVENT_BYTES, Packet, sequence_step, timestamp_step
+from concealnet.rtp.packet import EVENT_BYTES, Packet, packets_apart, timestamp_step
 from concealnet.rtp.timeline import MAX_MISORDER
 
 from . import encryption
@@ -85,7 +85,7 @@ class Flow:
         self._sample: list[Packet] = []  # the first of each payload type
         self._types: Counter[int] = Counter()
         self._audio_sized: set[int] = set()
-        self._steps = self._sound_steps = self._cut = 0
+        self._steps = self._sound_steps = self._last_ticks = self._cut = 0
 
     def add(self, packet: Packet, is_cut: bool) -> None:
         self._types[packet.payload_type] += 1
@@ -94,12 +94,13 @@ class Flow:
             self._audio_sized.add(packet.payload_type)
         if self._types[packet.payload_type] <= encryption.SAMPLE_PACKETS:
             self._sample.append(packet)
-        if step := sequence_step(self._last, packet):
-            ticks = timestamp_step(self._last, packet) // step
+        if step := packets_apart(self._last, packet):
+            ticks = timestamp_step(self._last, packet)
             # One DTMF event, or one video frame, keeps its timestamp over several packets.
             held = ticks == 0 and self._steps > 0 and (abs(step) == 1 or len(packet.payload) == EVENT_BYTES)
-            self._steps += 1
-            self._sound_steps += abs(step) <= MAX_MISORDER and (ticks in _TICKS_A_PACKET or held)
+            in_step = abs(step) <= MAX_MISORDER and (ticks // step in _TICKS_A_PACKET or held)
+            self._sound_steps += in_step or (ticks == self._last_ticks and ticks in _TICKS_A_PACKET)
+            self._steps, self._last_ticks = self._steps + 1, ticks
         self._last = packet
 
     @property

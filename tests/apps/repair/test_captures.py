@@ -61,6 +61,16 @@ def test_finds_the_call_on_every_link_among_other_traffic(tmp_path, link, versio
     assert [recording.origin["stream"][name] for name in ("packets", "lost", "duplicates")] == [97, 3, 1]
 
 
+@pytest.mark.parametrize("step", [0, 256])
+def test_a_stream_whose_sequence_numbers_do_not_count_is_found(tmp_path, step):
+    packets = [
+        (at, data[:2] + (step * index % 2**16).to_bytes(2) + data[4:])
+        for index, (at, data) in enumerate(call(speech(1)))
+    ]
+    audio, _, _ = read(write_capture(tmp_path / "a.pcap", on_port(packets) + other_traffic()))
+    assert np.array_equal(audio, as_ulaw(speech(1)))
+
+
 def test_the_command_fills_the_gaps(tmp_path, repair):
     report = repair(write_capture(tmp_path / "a.pcap", on_port(rough_call())), "-o", tmp_path / "a.wav")
     audio, rate = soundfile.read(tmp_path / "a.wav", dtype="int16")

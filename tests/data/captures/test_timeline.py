@@ -148,3 +148,38 @@ def test_a_jump_is_not_believed_once_the_opening_burst_is_over(numbers):
     sender = OddSender().talk(100).jump(numbers, 1500 * PACKET).talk(100)
     values, counts = recorded([(max(at, 0.6) + at / 1e4, data) for at, data in sender.packets])
     assert (values, counts.lost) == (sender.truth, 0)
+
+
+@pytest.mark.parametrize("packets_after_burst", [4, 10, 45])
+@pytest.mark.parametrize(("numbers", "skipped"), [(0, 40), (40, 40), (1500, 1500)])
+def test_a_jump_soon_after_an_opening_burst_is_not_believed(packets_after_burst, numbers, skipped):
+    sender = OddSender().talk(26 + packets_after_burst).jump(numbers, skipped * PACKET).talk(60)
+    values, counts = recorded([(max(at, 0.5) + at / 1e4, data) for at, data in sender.packets])
+    assert (values, counts.lost) == (sender.truth, 0)
+
+
+@seeded
+@given(st.integers(2, 8), st.integers(1, 200), st.sampled_from([0, 0.01, 0.2, 0.45]))
+def test_a_fast_sender_may_lose_packets_at_once(before, lost, pace):
+    sender = OddSender().talk(before).lose(lost).talk(7).lose(30).talk(7)
+    values, counts = recorded([(at * pace, data) for at, data in sender.packets])
+    assert (values, counts.lost) == (sender.truth, lost + 30)
+
+
+@seeded
+@given(st.integers(5, 30), st.sets(st.integers(60, 110), max_size=2))
+def test_a_quicker_route_drops_nothing(packets_sooner, lost):
+    sender = OddSender()
+    for index in range(200):
+        sender.talk(1, lost=index in lost or index == 101 - packets_sooner)
+    values, counts = recorded([(at + 0.0201 * packets_sooner * (at < 1.99), data) for at, data in sender.packets])
+    assert (values, counts.lost, counts.strays) == (sender.truth, sender.truth.count(None), 0)
+
+
+@pytest.mark.parametrize("ticks", [0, -8000, 2**30])
+def test_where_the_numbering_stands_still_timestamps_show_loss(ticks):
+    sender = OddSender()
+    for index in range(100):
+        sender.talk(1, lost=index in (20, 60, 61)).jump(-1, ticks * (index == 40))
+    values, counts = recorded(sender.packets)
+    assert (values, counts.lost, counts.strays) == (sender.truth, 3, 0)

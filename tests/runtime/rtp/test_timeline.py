@@ -1,20 +1,25 @@
 """The timeline, heard live. Its recordings are tested beside the captures."""
 
+from functools import cache
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import concealnet
 from concealnet.rtp import Receiver, l16
 from concealnet.rtp.packet import parse
 from concealnet.rtp.timeline import Timeline
 from odd_senders import KIND, OddSender, jittered, odd_senders, seeded
 from rtp_calls import play, rtp
 
+_model = cache(concealnet.load)  # not the fixture, which hypothesis would print in full
 
-def heard(model, packets, seconds):
+
+def heard(packets, seconds):
     """The values that played for 5 ms or more, and the receiver's counts."""
-    receiver = Receiver(model, 8000, {KIND: l16(8000)})
+    receiver = Receiver(_model(), 8000, {KIND: l16(8000)})
     audio, flags = play(receiver, packets, seconds + 0.2)
     values, samples = np.unique(audio[~flags], return_counts=True)
     return set(values[(samples >= 40) & (values > 0)].tolist()), receiver.stats
@@ -22,8 +27,8 @@ def heard(model, packets, seconds):
 
 @settings(seeded, max_examples=25)
 @given(odd_senders())
-def test_whatever_the_counters_do_every_packet_plays_with_little_delay(model, sender):
-    values, stats = heard(model, sender.packets, sender.seconds)
+def test_whatever_the_counters_do_every_packet_plays_with_little_delay(sender):
+    values, stats = heard(sender.packets, sender.seconds)
     assert values >= set(filter(None, sender.truth))
     assert (stats.lost, stats.late, stats.discarded) == (sender.truth.count(None), 0, sender.strays)
     assert 20 <= stats.delay_ms <= 60
@@ -52,9 +57,9 @@ def test_without_a_codec_loss_is_expected_less_received(first, steps):
 
 
 @pytest.mark.parametrize("ticks_a_sample", [2, 0])
-def test_timestamps_that_count_bytes_or_stand_still(model, ticks_a_sample):
+def test_timestamps_that_count_bytes_or_stand_still(ticks_a_sample):
     sender = OddSender(ticks_a_sample=ticks_a_sample).talk(40).lose(3).talk(40).pause(30).talk(40)
-    values, stats = heard(model, sender.packets, sender.seconds)
+    values, stats = heard(sender.packets, sender.seconds)
     assert values >= set(filter(None, sender.truth))
     assert (stats.lost, stats.delay_ms) == (3, 20)
 
@@ -80,17 +85,17 @@ def test_an_early_stray_among_long_packets_is_no_loss(samples, stray):
 
 
 @pytest.mark.parametrize("numbers", [-20000, -90, 90, 20000])
-def test_a_stray_first_packet(model, numbers):
+def test_a_stray_first_packet(numbers):
     sender = OddSender(seconds=0.5).stray(numbers).talk(100)
-    values, stats = heard(model, sender.packets, sender.seconds)
+    values, stats = heard(sender.packets, sender.seconds)
     assert values >= set(sender.truth)
     assert (stats.lost, stats.late) == (0, 0)
 
 
 @pytest.mark.parametrize("numbers", [3, 5, 10])
-def test_a_stray_just_ahead_costs_one_packet_at_most(model, numbers):
+def test_a_stray_just_ahead_costs_one_packet_at_most(numbers):
     sender = OddSender().talk(50).stray(numbers).talk(50)
-    values, stats = heard(model, sender.packets, sender.seconds)
+    values, stats = heard(sender.packets, sender.seconds)
     assert len(set(sender.truth) - values) <= 1 == stats.discarded
 
 
@@ -110,10 +115,28 @@ def test_a_packet_with_no_room_left_is_not_put_after_the_next():
     assert np.diff(positions).min() > -1e-9
 
 
-def test_a_sender_whose_sequence_number_stands_still_plays_on_after_a_loss(model):
+def test_a_sender_whose_sequence_number_stands_still_plays_on_after_a_loss():
     sender = OddSender()
     for index in range(100):
         sender.talk(1, lost=index in (20, 60, 61)).jump(-1, 0)
-    values, stats = heard(model, sender.packets, sender.seconds)
+    values, stats = heard(sender.packets, sender.seconds)
     assert values >= set(filter(None, sender.truth))
     assert stats.discarded == 0
+
+
+@pytest.mark.parametrize("lost", [(), (91,), (91, 92, 93), (95, 103)])
+def test_a_quicker_route_beside_a_loss_drops_nothing(lost):
+    sender = OddSender()
+    for index in range(200):
+        sender.talk(1, lost=index in lost)
+    values, stats = heard([(at + 0.19 * (at < 1.99), data) for at, data in sender.packets], sender.seconds + 0.2)
+    assert values >= set(filter(None, sender.truth))
+    assert (stats.lost, stats.late, stats.discarded) == (len(lost), 0, 0)
+
+
+def test_a_short_jump_of_both_counters_is_waited_out_and_is_no_loss():
+    sender = OddSender().talk(60).jump(20, 20 * 160).talk(60)
+    values, stats = heard(sender.packets, sender.seconds)
+    assert values >= set(sender.truth)
+    assert stats.lost == 0
+    assert stats.delay_ms <= 80

@@ -15,6 +15,10 @@ _MAX_PACKETS_A_SECOND = 200
 _MAX_PACKET_SECONDS = 0.2
 _MAX_SHORT_PACKETS = 2  # in a row: ffmpeg and GStreamer send the rest of each buffer as a packet of its own
 _LOSS_SLACK_SECONDS, _PAUSE_SLACK_SECONDS = 0.05, 0.005  # loss has the sequence numbers on its side
+_RESTART_WAIT_SECONDS = 0.015  # packets closer than this may be a burst, out of order
+_OVERTAKEN_WAIT_SECONDS = 0.07  # for the next packet over a slower route, if some of those are lost
+_LIKELY_OVERTAKEN_SECONDS, _MAX_OVERTAKEN_SECONDS = 0.6, 2
+_MIN_FAST_SECONDS = 0.08  # of audio, before its pace means anything
 # Timestamps that count bytes state short pauses between all packets, and twice the time that has passed or more.
 _MIN_UNCHECKED_PAUSE_SECONDS, _MAX_UNCHECKED_EXCESS = 0.15, 1.3
 
@@ -50,7 +54,27 @@ class Timeline:
     def add(self, packet: Packet, codec: Codec | None) -> list[Placed]:
         """What can now be played: nothing for a duplicate or a stray, and several packets at a restart."""
         self.received += 1
-        return self._admit(packet, codec)
+        last, clock = self._newest, self._clock
+        if not (
+            last
+            and clock
+            and codec
+            and codec is last.codec
+            and packet.sequence == last.packet.sequence + 1
+            and (packet.timestamp - last.packet.timestamp) / codec.ticks_a_second == last.duration
+            and not self._probation.held
+            and codec.count_samples
+            and (samples := codec.count_samples(packet.payload))
+        ):
+            return self._admit(packet, codec)
+        # Nearly every packet is the one expected. `_admit` would place it alike, at three times the cost.
+        position = last.position + last.duration
+        placed = Placed(last.number + 1, position, samples / codec.sample_rate, packet, codec, self._sender)
+        self._newest = self._audio = placed
+        self._timestamps_work, self._is_duration_guessed = True, False
+        self._history.add(placed)
+        clock.update(packet.arrival_seconds, position)
+        return [placed]
 
     def add_from_new_sender(self, packet: Packet, codec: Codec | None) -> list[Placed]:
         """Its audio goes straight after the last sender's."""
@@ -63,12 +87,38 @@ class Timeline:
     def _admit(self, packet: Packet, codec: Codec | None) -> list[Placed]:
         if placed := self._place(packet, codec):
             return [placed, *self._probation.retry(packet, self._place)] if self._probation.held else [placed]
-        run = self._probation.add(Held(packet, codec, self._is_duplicate(packet)))
-        return self._restart(*run) if run else []
+        probation, audio, clock = self._probation, self._audio, self._clock
+        is_duplicate, wait = self._is_duplicate(packet), _RESTART_WAIT_SECONDS
+        if not probation.add(Held(packet, codec, is_duplicate)):
+            return []
+        if audio and clock and not is_duplicate and (hole := self._claimed_loss(probation.in_order()[0])):
+            # There was no time for this hole. A quicker route would explain that, and so would a fast sender.
+            if probation.has_overtaken and hole <= _MAX_OVERTAKEN_SECONDS:
+                return self._resume(hole)
+            if not clock.is_steady and (fast_seconds := probation.fast_seconds(audio.duration)):
+                return self._resume(hole) if fast_seconds >= _MIN_FAST_SECONDS else []
+            wait = _OVERTAKEN_WAIT_SECONDS if hole <= _LIKELY_OVERTAKEN_SECONDS else wait
+        return self._resume() if probation.is_new_run(wait) else []
 
-    def _restart(self, first: Held, *rest: Held) -> list[Placed]:
-        pause = self._pause_before(first.packet) if first.codec and self._timestamps_work else 0.0
-        placed = self._append(first.packet, first.codec, self._duration(first.packet, first.codec), 1, pause, True)
+    def _claimed_loss(self, held: Held) -> float | None:
+        """The hole before a packet, by its two counters alone."""
+        audio, newest = self._audio, self._newest
+        if not (audio and newest and held.codec):
+            return None
+        missing = sequence_step(newest.packet, held.packet) - 1
+        may_follow_stray = audio.number == 0 and missing > NEARBY_PACKETS
+        if missing <= 0 or may_follow_stray:
+            return None
+        return self._loss(missing, audio.duration, _seconds_between(audio, held.packet) - audio.duration, math.inf)
+
+    def _resume(self, lost_seconds: float = 0) -> list[Placed]:
+        """Places the held packets: after a loss, or else as a new run."""
+        (packet, codec, _), *rest = self._probation.release()
+        if lost_seconds and self._newest:
+            step, hole = sequence_step(self._newest.packet, packet), lost_seconds
+        else:
+            step, hole = 1, self._pause_before(packet) if codec and self._timestamps_work else 0.0
+        placed = self._append(packet, codec, self._duration(packet, codec), step, hole, starts_run=not lost_seconds)
         return [placed, *(later for each in rest for later in self._admit(each.packet, each.codec))]
 
     def _place(self, packet: Packet, codec: Codec | None) -> Placed | None:
@@ -113,7 +163,9 @@ class Timeline:
                 beside_signals = step > 0 and newest.number + step - self._last_signal <= NEARBY_PACKETS
                 return self._append(packet, codec, duration, step if beside_signals else 1, 0.0, not beside_signals)
         if step == 0 and newest.starts_run and (pause := self._pause_before(packet)):  # The numbering stands still.
-            return self._append(packet, codec, duration, 1, pause, starts_run=True)
+            missing = round(pause / duration)
+            is_loss = missing <= NEARBY_PACKETS and not packet.marker
+            return self._append(packet, codec, duration, 1 + missing * is_loss, pause, starts_run=True)
         if step <= 0:
             return None
         if step == 1:
@@ -195,7 +247,7 @@ class Timeline:
             self._audio = placed
         if self._clock is None:
             self._clock = ArrivalClock(placed)
-        self._clock.update(placed.packet.arrival_seconds, placed.position, placed.duration)
+        self._clock.update(placed.packet.arrival_seconds, placed.position)
         return placed
 
 

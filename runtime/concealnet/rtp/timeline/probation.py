@@ -5,12 +5,13 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ..codecs import Codec
-from ..packet import Packet, sequence_step
+from ..packet import Packet, packets_apart, sequence_step
 from .history import HISTORY_PACKETS
 from .placed import MAX_JITTER_SECONDS, NEARBY_PACKETS, Placed
 
 _BURST_PACKETS = 20
-_MIN_RESTART_SECONDS = 0.015  # packets closer than this may be a burst, out of order
+_MIN_OVERLAP_SECONDS = 0.08  # of two runs; less may be a restart, out of order
+_MAX_FAST_PACE = 0.55  # of real time
 _REPLAY_SECONDS = 0.5  # nothing but duplicates for this long is a sender that plays its file again
 _MAX_DUPLICATES_BEFORE_REPLAY = 25  # with more, the network is copying the whole stream
 
@@ -29,23 +30,45 @@ class Probation:
         self.held: deque[Held] = deque(maxlen=HISTORY_PACKETS)
         self._in_a_row = 0  # of the last ones held, with no fitting packet among them
 
-    def add(self, new: Held) -> list[Held]:
-        """The packets of a new run, in order, once there is one."""
+    @property
+    def has_overtaken(self) -> bool:
+        """Whether a run of packets is coming while the old run still goes on, as over a quicker route."""
+        overlap = self.held[-self._in_a_row].packet.arrival_seconds - self.held[0].packet.arrival_seconds
+        return overlap >= _MIN_OVERLAP_SECONDS
+
+    def add(self, new: Held) -> bool:
+        """Whether it goes on from the packet held before it."""
         held = self.held
-        step = sequence_step(held[-1].packet, new.packet) if held else 0
+        step = packets_apart(held[-1].packet, new.packet) if held else 0
         if abs(step) > _BURST_PACKETS:
             held.clear()
         self._in_a_row = min(self._in_a_row, len(held), HISTORY_PACKETS - 1) + 1
         held.append(new)
         self.duplicates += new.is_duplicate
         self.strays += not new.is_duplicate
-        if not step or not self._is_new_run(new):
-            return []
-        run = sorted(held, key=lambda each: sequence_step(new.packet, each.packet))
-        held.clear()
+        return 0 < abs(step) <= _BURST_PACKETS
+
+    def in_order(self) -> list[Held]:
+        return sorted(self.held, key=lambda each: sequence_step(self.held[-1].packet, each.packet))
+
+    def release(self) -> list[Held]:
+        run = self.in_order()
+        self.held.clear()
         self.duplicates -= sum(each.is_duplicate for each in run)
         self.strays -= sum(not each.is_duplicate for each in run)
         return run
+
+    def is_new_run(self, wait_seconds: float) -> bool:
+        """Whether nothing has fitted the old run for `wait_seconds`."""
+        if not self.held[-1].is_duplicate:
+            return self._seconds_in_a_row() >= wait_seconds or self._in_a_row > NEARBY_PACKETS
+        is_usual = self.duplicates - self._in_a_row > _MAX_DUPLICATES_BEFORE_REPLAY
+        return self._seconds_in_a_row() >= _REPLAY_SECONDS and self._in_a_row > NEARBY_PACKETS and not is_usual
+
+    def fast_seconds(self, packet_seconds: float) -> float:
+        """How much audio has come in a row, if that was far quicker than real time; otherwise 0."""
+        audio_seconds = (self._in_a_row - 1) * packet_seconds
+        return audio_seconds if self._seconds_in_a_row() < _MAX_FAST_PACE * audio_seconds else 0
 
     def is_continued_by(self, packet: Packet) -> bool:
         last = self.held[-1] if self.held and self._in_a_row else None
@@ -66,9 +89,5 @@ class Probation:
         self.strays -= len(placed)
         return placed
 
-    def _is_new_run(self, last: Held) -> bool:
-        seconds = last.packet.arrival_seconds - self.held[-self._in_a_row].packet.arrival_seconds
-        if not last.is_duplicate:
-            return seconds >= _MIN_RESTART_SECONDS or self._in_a_row > NEARBY_PACKETS
-        is_usual = self.duplicates - self._in_a_row > _MAX_DUPLICATES_BEFORE_REPLAY
-        return seconds >= _REPLAY_SECONDS and self._in_a_row > NEARBY_PACKETS and not is_usual
+    def _seconds_in_a_row(self) -> float:
+        return self.held[-1].packet.arrival_seconds - self.held[-self._in_a_row].packet.arrival_seconds
