@@ -16,7 +16,7 @@ from concealnet_cli.main import build_parser
 from concealnet_data.audio.reading import bundled_speech
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 PYTHON = re.compile(
     r"^<!-- setup\n(?P<setup>.*?)^-->|^(?P<not_run><!-- not run: [^\n]+ -->\n+)?```python\n(?P<block>.*?)^```",
     re.DOTALL | re.MULTILINE,
@@ -75,3 +75,8 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_the_readme_leads_to_every_page():
+    readme = PAGES[0].read_text(encoding="utf-8")
+    assert [page.name for page in PAGES[1:] if f"]({page.relative_to(ROOT).as_posix()}" not in readme] == []

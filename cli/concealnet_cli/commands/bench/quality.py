@@ -15,6 +15,32 @@ from ...loss_options import CHAIN_HELP, add_libopus, add_seed, chain, count
 from ...options import Subparsers, add_json, add_output
 
 METRICS = (*USUAL_METRICS, "high-band", "wer")
+_TERMS = """\
+peers (one that is not installed, or cannot carry a condition, is reported as missing):
+  drop                  the hole left out, which only plcmos and wer can score
+  zero, repeat, linear  silence; the last packet again; a straight line
+  spandsp               spandsp's pitch repetition
+  opus, opus-deep       libopus's classic and deep PLC, at 16 and 48 kHz and for multiples of 10 ms
+  opus-fec              deep PLC, with a gap's last frame from the next one's in-band FEC
+  *-spliced             that peer's gaps in the original, with cross-fades of 10 ms
+
+modes, and what the results call them:
+  live         MODEL          from one side, with no delay
+  lookahead    MODEL+20ms     stream(lookahead_ms=20)
+  next-packet  MODEL+next     conceal(n, next_packet=...) for each gap's last packet
+  push         MODEL+push     stream.push
+  offline      MODEL+offline  model.repair
+
+metrics (a clip that one system cannot be scored on is left out for all):
+  plcmos         PLCMOS v2, with the same 15 virtual raters for every system
+  pesq, stoi     PESQ, wide-band or at 8 kHz narrow-band; short-time objective intelligibility
+  ccc, ccc-lost  the waveforms' concordance, over all samples and over the lost ones; it favours silence
+  high-band      the RMS difference in dB of 1 kHz bands from 8 to 16 kHz, inside the gaps
+  wer            Moonshine Tiny's word errors against its transcript of the lossless clip
+
+Recordings under 1 s are left out, and those over 15 s are cut up. Each clip starts at a random line of a trace.
+Noise and G.711 are part of what was sent, so the reference holds them too.
+"""
 
 
 def snr(text: str) -> float | None:
@@ -30,6 +56,8 @@ def register(subparsers: Subparsers) -> None:
         "quality",
         help="score models beside baselines, spandsp and Opus",
         description="Scores models beside baselines and peers, on the same speech and the same losses.",
+        epilog=_TERMS,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     speech = parser.add_argument_group("speech")
     speech.add_argument("--data", type=Path, required=True, help="a folder of audio, or a manifest")
