@@ -6,6 +6,8 @@ from pathlib import Path
 from concealnet.errors import InputError
 from concealnet_data.simulation.markov import MarkovLoss
 
+from .options import natural
+
 CHAIN_HELP = "a Markov chain: the chances that a lost packet follows a lost one, and a received one a received one"
 
 
@@ -19,30 +21,20 @@ def chain(text: str) -> MarkovLoss:
         raise argparse.ArgumentTypeError(f"expected two chances such as 0.5,0.9, not {text!r}") from None
 
 
-def natural(text: str, least: int = 0) -> int:
-    if not text.isdecimal() or int(text) < least:
-        raise argparse.ArgumentTypeError(f"expected a whole number from {least} up, not {text!r}")
-    return int(text)
-
-
-def count(text: str) -> int:
-    return natural(text, least=1)
-
-
 def add_seed(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--seed", type=natural, default=0, help="for the random losses (default: %(default)s)")
+
+
+def add_chain(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument(
+        "--markov", type=chain, default="0.5,0.9", metavar="P_L,P_N", help=f"{CHAIN_HELP} (default: %(default)s)"
+    )
 
 
 def add_loss(parser: argparse.ArgumentParser) -> None:
     """One chain or one trace, for one recording."""
     source = parser.add_mutually_exclusive_group()
-    source.add_argument(
-        "--markov", type=chain, default="0.5,0.9", metavar="P_L,P_N", help=f"{CHAIN_HELP} (default: %(default)s)"
-    )
+    add_chain(source)
     source.add_argument("--trace", type=Path, help="a file with a line for each packet, 1 = lost")
     parser.add_argument("--packet-ms", type=float, default=20, help="a packet's length (default: %(default)s)")
     add_seed(parser)
-
-
-def add_libopus(parser: argparse._ActionsContainer) -> None:
-    parser.add_argument("--libopus", type=Path, help="a libopus built with deep PLC (default: the system's)")

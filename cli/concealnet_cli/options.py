@@ -12,6 +12,16 @@ else:
     Subparsers = Any
 
 
+def natural(text: str, least: int = 0) -> int:
+    if not text.isdecimal() or int(text) < least:
+        raise argparse.ArgumentTypeError(f"expected a whole number from {least} up, not {text!r}")
+    return int(text)
+
+
+def count(text: str) -> int:
+    return natural(text, least=1)
+
+
 def add_model(parser: argparse.ArgumentParser, default: str = "default") -> None:
     parser.add_argument("--model", default=default, help="a shipped name or a model folder (default: %(default)s)")
     parser.add_argument("--backend", choices=("auto", *BACKENDS), default="auto", help="default: the fastest installed")

@@ -5,8 +5,7 @@ import json
 from dataclasses import asdict
 from pathlib import Path
 
-from ..loss_options import count
-from ..options import Subparsers, add_json, add_output
+from ..options import Subparsers, add_json, add_output, count
 from ..training_options import add_recipe_and_data
 
 

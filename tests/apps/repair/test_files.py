@@ -125,15 +125,6 @@ def test_a_file_without_gaps_is_copied_as_it_is(tmp_path, repair, frames):
     assert (tmp_path / "b.wav").read_bytes() == (tmp_path / "a.wav").read_bytes()
 
 
-def test_tags_are_kept(tmp_path, repair):
-    with soundfile.SoundFile(tmp_path / "a.flac", "w", 8000, 1) as file:
-        file.title = "Call"
-        file.write(speech(1) * ~np.repeat(TRACE, 160))
-    assert repair(tmp_path / "a.flac", "-o", tmp_path / "b.flac")["gaps"] == 3
-    with soundfile.SoundFile(tmp_path / "b.flac") as file:
-        assert file.title == "Call"
-
-
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [

@@ -4,8 +4,8 @@ import argparse
 import json
 from dataclasses import asdict
 
-from ...loss_options import add_libopus
 from ...options import Subparsers, add_json
+from . import add_libopus
 
 
 def register(subparsers: Subparsers) -> None:

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING
 from concealnet.errors import InputError
 from concealnet_benchmarks.call import CODECS, METRICS, NETWORKS
 
-from ...loss_options import add_libopus, add_seed, count
-from ...options import Subparsers, add_json, add_output
+from ...loss_options import add_seed
+from ...options import Subparsers, add_json, add_output, count
+from . import add_libopus
 
 if TYPE_CHECKING:
     from concealnet_benchmarks.call.summary import Row

@@ -5,8 +5,8 @@ import json
 from dataclasses import asdict
 from pathlib import Path
 
-from ...loss_options import add_seed, count
-from ...options import Subparsers, add_json
+from ...loss_options import add_seed
+from ...options import Subparsers, add_json, count
 
 
 def register(subparsers: Subparsers) -> None:

@@ -7,8 +7,8 @@ from dataclasses import asdict
 from concealnet.nn.backends import BACKENDS
 from concealnet.nn.backends.accelerator import chosen_accelerator
 
-from ...loss_options import add_libopus
 from ...options import Subparsers, add_json
+from . import add_libopus
 
 
 def register(subparsers: Subparsers) -> None:

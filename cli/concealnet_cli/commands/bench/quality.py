@@ -11,8 +11,9 @@ from concealnet.nn.backends import BACKENDS
 from concealnet_benchmarks.harness import USUAL_METRICS
 from concealnet_benchmarks.quality import MODES, NARROW_BAND_PEERS, PEERS
 
-from ...loss_options import CHAIN_HELP, add_libopus, add_seed, chain, count
-from ...options import Subparsers, add_json, add_output
+from ...loss_options import CHAIN_HELP, add_seed, chain
+from ...options import Subparsers, add_json, add_output, count
+from . import add_libopus
 
 METRICS = (*USUAL_METRICS, "high-band", "wer")
 _TERMS = """\

@@ -6,7 +6,7 @@ from contextlib import nullcontext
 from dataclasses import asdict
 from pathlib import Path
 
-from ...loss_options import CHAIN_HELP, add_seed, chain
+from ...loss_options import add_chain, add_seed
 from ...options import Subparsers, add_json, add_output
 
 
@@ -21,9 +21,7 @@ def register(subparsers: Subparsers) -> None:
     parser.add_argument("--emotion-data", type=Path, help="a rated corpus, to score arousal and valence as well")
     parser.add_argument("--model", nargs="+", help="default: default and lstm, and emotion with --emotion-data")
     parser.add_argument("--minutes", type=float, default=10, help="the stream's length (default: %(default)s)")
-    parser.add_argument(
-        "--markov", type=chain, default="0.5,0.9", metavar="P_L,P_N", help=f"{CHAIN_HELP} (default: %(default)s)"
-    )
+    add_chain(parser)
     add_seed(parser)
     add_output(parser, "the plot to write, as .png, .svg or .pdf", required=False)
     add_json(parser)

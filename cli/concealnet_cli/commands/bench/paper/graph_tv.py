@@ -6,8 +6,7 @@ from contextlib import nullcontext
 from dataclasses import asdict
 from pathlib import Path
 
-from ....loss_options import count, natural
-from ....options import Subparsers, add_json, add_output
+from ....options import Subparsers, add_json, add_output, count, natural
 
 SPLITS = ("train", "valid", "test")
 
