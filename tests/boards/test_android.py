@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from bindings import PLAYERS, RATES, assert_plays_like_python, each_kind_of_call
+from boards.bindings import PLAYERS, RATES, assert_plays_like_python, each_kind_of_call
+from boards.debian_roots import need, unpacked
 from concealnet_cli.main import main
-from debian_roots import need, unpacked
 
 CHAQUOPY_STAND_INS = Path(__file__).parent / "java"
 GOLDEN = "java-sample/src/main/assets/golden.bin"

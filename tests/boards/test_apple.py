@@ -3,9 +3,9 @@ import subprocess
 
 import pytest
 
-from bindings import PLAYERS, RATES, assert_plays_like_python, each_kind_of_call
+from boards.bindings import PLAYERS, RATES, assert_plays_like_python, each_kind_of_call
+from boards.debian_roots import need
 from concealnet_cli.main import main
-from debian_roots import need
 
 APP = """// swift-tools-version:5.5
 import PackageDescription

@@ -16,11 +16,11 @@ from pathlib import Path
 
 import pytest
 
+from boards.debian_roots import need
+from boards.pi_images import ROOT_OFFSET, make_base, unpack_root
 from concealnet.nn.folder import open_folder
 from concealnet_boards.pi import bundle, install
 from concealnet_cli.main import main
-from debian_roots import need
-from pi_images import ROOT_OFFSET, make_base, unpack_root
 
 LSTM = str(open_folder("lstm").location)
 

@@ -19,13 +19,13 @@ import numpy as np
 import pytest
 import soundfile
 
+from boards.debian_roots import emulated_python, need
+from boards.pi_images import make_base, unpack_root
 from concealnet.nn.folder import open_folder, shipped_names
 from concealnet.rtp.codecs.libopus import Encoder
 from concealnet_boards.pi import deploy
 from concealnet_boards.tools import find_tool
 from concealnet_cli.main import main
-from debian_roots import emulated_python, need
-from pi_images import make_base, unpack_root
 from rtp_calls import call, on_port, speech, without, write_capture
 
 pytestmark = pytest.mark.slow

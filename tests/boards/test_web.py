@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from bindings import PLAYERS, RATES, assert_plays_like_python, each_kind_of_call
+from boards.bindings import PLAYERS, RATES, assert_plays_like_python, each_kind_of_call
+from boards.debian_roots import need
 from concealnet.nn.folder import open_folder
 from concealnet_boards.golden import golden_vectors
 from concealnet_cli.main import main
 from concealnet_export.golden.streams import golden_streams
-from debian_roots import need
 
 DOCS = Path(__file__).parents[2] / "docs"
 # Renders two seconds of a tone through the page's worklet, and gives the level of each packet.

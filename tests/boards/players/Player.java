@@ -9,7 +9,7 @@ import org.concealnet.EmotionTracker;
 import org.concealnet.Reading;
 import org.concealnet.Stream;
 
-/** See tests/bindings.py. */
+/** See tests/boards/bindings.py. */
 public final class Player {
   public static void main(String[] args) throws IOException {
     int rate = Integer.parseInt(args[0]);

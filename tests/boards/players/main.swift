@@ -1,4 +1,4 @@
-// See tests/bindings.py.
+// See tests/boards/bindings.py.
 import ConcealNet
 import Foundation
 

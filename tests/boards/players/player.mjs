@@ -1,4 +1,4 @@
-// See tests/bindings.py. This takes the site's folder first.
+// See tests/boards/bindings.py. This takes the site's folder first.
 import { readFileSync, writeFileSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 

@@ -16,7 +16,7 @@ from concealnet.dsp.agreement import agreement_db
 from concealnet.plc.repairer import runs
 from concealnet_data.audio.reading import bundled_speech, resample
 
-PLAYERS = Path(__file__).parent / "boards/players"
+PLAYERS = Path(__file__).parent / "players"
 RATES = ("--rate", "8000", "16000", "48000")  # The others would only take longer to compile.
 each_kind_of_call = pytest.mark.parametrize(("sample_rate", "sides"), [(8000, 1), (16000, 2), (48000, 2), (48000, 1)])
 
