@@ -18,7 +18,7 @@ ops = TRACING
 
 
 def add_gap_at_model_rate(program: Program) -> None:
-    """The plan is all that `gap_plan` returns. The synthesis always has room for the longest gap."""
+    """The plan is all that `gap_plan` returns. Most gaps fit one block, and are spared a join of the longest."""
     shapes = program.outputs_of("gap_plan")
     sides_shape, longest = (1, 2, HISTORY_SAMPLES), MAX_BLOCKS * BLOCK_SAMPLES + HOP
 
@@ -36,11 +36,10 @@ def add_gap_at_model_rate(program: Program) -> None:
 
     (floats,) = program.routine("gap_plan", plan, sides=prod(sides_shape), lengths=3)
     program.routine("gap_frames", frames, place=2, plan=floats, segment=SEGMENT_SAMPLES)
-    program.routine("gap_join", join, synthesis=longest, sides=prod(sides_shape), gain=1, length=1, plan=floats)
+    for name, samples in (("gap_join_block", SEGMENT_SAMPLES), ("gap_join", longest)):
+        program.routine(name, join, synthesis=samples, sides=prod(sides_shape), gain=1, length=1, plan=floats)
     program.sizes |= {"PLAN_FLOATS": floats, "HOP": HOP, "BLOCK_SAMPLES": BLOCK_SAMPLES, "SYNTHESIS_SAMPLES": longest}
-    program.sizes["GAP_SCRATCH"] = max(
-        program.module.scratch_floats[f"routine_gap_{x}"] for x in ("plan", "frames", "join")
-    )
+    program.sizes["GAP_SCRATCH"] = max(n for name, n in program.module.scratch_floats.items() if "gap_" in name)
 
 
 def add_gap_at_rate(program: Program, rate: int, history: int) -> None:

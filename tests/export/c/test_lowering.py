@@ -36,9 +36,17 @@ def there_and_back(length, bins, **options):
     return function
 
 
-def resampled(rate_in, rate_out):
+def nested_concatenations(ops, x):
+    """The inner one lies in the outer one's memory, and is used again after that has been worked on."""
+    inner = ops.concat([x * 2, ops.tanh(x)])
+    flat = ops.reshape(inner, (1, -1))
+    outer = ops.concat([x[:1, :6], flat, flat, x[1:, :18]])
+    return ops.concat([ops.cumsum(outer * 3), ops.cumsum(flat)])
+
+
+def resampled(rate_in, rate_out, rows=2):
     converter = resampler(rate_in, rate_out)
-    shape = (2, 2 * (converter.block_in + converter.margin))
+    shape = (rows, 2 * (converter.block_in + converter.margin))
     return (lambda ops, x: ops.polyphase(x, converter.matrix, converter.block_in)), shape
 
 
@@ -86,6 +94,9 @@ CASES = {
     "take_anywhere": (lambda ops, x: ops.take(x, ops.sigmoid(x[:, :19]) * 39), (3, 40)),
     "take_a_run": (lambda ops, x: ops.take(x, ops.sigmoid(x[:, :1]) * 9 + np.arange(30, dtype=np.float32)), (2, 40)),
     "correlate": (lambda ops, x: ops.correlate(x, x[:, 5:28]), (3, 100)),
+    "correlate_few_lags": (lambda ops, x: ops.correlate(x, x[:, 5:70]), (2, 100)),
+    "correlate_many_taps": (lambda ops, x: ops.correlate(x, x[:, 5:76]), (2, 200)),
+    "nested_concatenations": (nested_concatenations, (2, 21)),
     "batched_products": (lambda ops, x: noise(5, 7) @ x @ ops.transpose(x, (0, 2, 1)), (2, 7, 19)),
     "banded_product": (lambda ops, x: x @ mel_triangles(24, 100), (6, 24)),
     "learned_rows": (lambda ops, x: x @ noise(45, 70).view(Learned), (7, 45)),
@@ -94,6 +105,7 @@ CASES = {
     "dft_padded": (there_and_back(150, 100, padding=8), (2, 3, 150)),
     "dft_whole_bins": (there_and_back(441, 882, whole_bins=True), (1, 441)),
     **{f"from_{a}_to_{b}": resampled(a, b) for a, b in [(48000, 16000), (16000, 44100), (11025, 16000)]},
+    "from_16000_to_48000": resampled(16000, 48000, rows=1),
     "linear_prediction": (lambda ops, x: ops.linear_prediction(ops.cumsum(x), 40), (1, 160)),
     **{f"chain_{seed}": (random_chain(seed), (6, 36)) for seed in range(30)},
 }

@@ -42,6 +42,9 @@ class View:
     def __getitem__(self, index: object) -> "View":
         return View(self.buffer, self.places[index])
 
+    def is_contiguous(self) -> bool:
+        return bool((np.diff(self.places.ravel()) == 1).all())
+
     def stride(self, axis: int) -> int | None:
         """None if it varies."""
         steps = np.diff(self.places, axis=axis)

@@ -25,19 +25,27 @@ from .memory import scratch_offsets
 from .tables import Tables
 
 _LEAST_TRANSPOSED = 4  # rows and columns, for the kernel to be worth calling
+_LEAST_PREFETCHED = 2048  # floats of scratch; a routine with less is too short to gain
 
 
 class Function:
     def __init__(self, tables: Tables) -> None:
-        self.tables = tables
+        self._tables = tables
+        self._table_bytes: dict[str, int] = {}
         self._statements: list[Statement] = []
         self._numbers = count()
 
     def temporary(self, shape: Shape) -> View:
         return whole(Buffer(f"t{next(self._numbers)}", prod(shape), in_scratch=True), shape)
 
+    def stored(self, values: Array) -> str:
+        """The name of a table that holds `values`."""
+        name = self._tables.name_of(values)
+        self._table_bytes[name] = values.nbytes
+        return name
+
     def table(self, values: Array) -> View:
-        return whole(Buffer(self.tables.name_of(np.asarray(values, np.float32)), values.size), values.shape)
+        return whole(Buffer(self.stored(np.asarray(values, np.float32)), values.size), values.shape)
 
     def constant(self, values: Array) -> Expression:
         """Uniform values and straight lines need no table."""
@@ -64,6 +72,9 @@ class Function:
                 self.run([view[index, ...] for view in views], text)
 
     def assign(self, target: View, expression: Expression) -> None:
+        is_there = isinstance(expression, View) and expression.buffer is target.buffer
+        if is_there and np.array_equal(expression.places, target.places):
+            return
         if not target.places.size or self._transposed(target, expression):
             return
         statement = assignment(target, expression) or assignment(target, self.copied(expression, target.places.shape))
@@ -81,7 +92,7 @@ class Function:
         return target
 
     def contiguous(self, expression: Expression, shape: Shape) -> View:
-        if isinstance(expression, View) and expression.buffer and (np.diff(expression.places.ravel()) == 1).all():
+        if isinstance(expression, View) and expression.buffer and expression.is_contiguous():
             return expression
         return self.copied(expression, shape)
 
@@ -111,6 +122,9 @@ class Function:
         lines = [f"float *{buffer.name} = tensors[{i}];" for i, buffer in enumerate(parameters) if buffer in used]
         lines += [f"float *{buffer.name} = scratch + {offset};" for buffer, offset in offsets.items()]
         lines.append("(void)k, (void)scratch, (void)tensors;")
+        if floats >= _LEAST_PREFETCHED:
+            wanted = {"scratch": floats * 4} | self._table_bytes
+            lines += [f"concealnet_prefetch({memory}, {size});" for memory, size in wanted.items()]
         body = "".join(f"    {line}\n" for line in (*lines, *(statement.text for statement in self._statements)))
         return f"static void {name}(const Kernels *k, float *scratch, float *const *tensors) {{\n{body}}}\n", floats
 

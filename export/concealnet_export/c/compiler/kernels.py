@@ -4,7 +4,7 @@ Each function takes the node to compute and the expressions of its arguments, an
 """
 
 from collections.abc import Callable
-from math import gcd, isqrt, prod
+from math import cos, gcd, isqrt, prod, sin, tau
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from .tracing import Learned, Node
 _TILE, _TILE_ROWS = 16, 4
 _LEAST_QUANTIZED = 1024  # weights; fewer cost little in float
 _MOSTLY = 0.75  # A constant matrix with less than this share in its bands is stored as those.
-_FFT_ROWS = 8  # at most are transformed at once, side by side in the vectors
+_FFT_ROWS, _FFT_POINTS = 8, 1280  # So many rows are transformed at once, side by side in the vectors; more if short.
 _FFT_PRIMES = 2 * 3 * 5 * 7
 _INT8_MAX, _INT16_MAX = 127, 32767
 
@@ -44,12 +44,12 @@ def matmul(function: Function, node: Node, argument: Arguments) -> View:
     else:
         padded = np.pad(np.asarray(b, np.float32), [(0, 0)] * (b.ndim - 1) + [(0, width - columns)])
         if isinstance(b, Learned) and b.size >= _LEAST_QUANTIZED and depth >= VECTOR_FLOATS:
-            weights, steps = map(function.tables.name_of, _quantized(padded))
+            weights, steps = map(function.stored, _quantized(padded))
             starts.append(function.temporary((_TILE_ROWS * (depth + 1) // 2,))[0])
             function.run(starts, f"k->dense({{}}, {{}}, {a_row}, {weights}, {steps}, {sizes}, {{}});".format)
             return out[..., :columns]
         if b.ndim == 2 and 0 < (banded := _banded(padded))[0].size < padded.size * _MOSTLY:
-            values, bands = map(function.tables.name_of, banded)
+            values, bands = map(function.stored, banded)
             function.run(starts, f"k->banded_matmul({{}}, {{}}, {a_row}, {values}, {bands}, {count}, {width});".format)
             return out[..., :columns]
         right, b_row = function.table(padded), width
@@ -75,6 +75,13 @@ def _banded(matrix: Array) -> tuple[Array, Array]:
     return np.concatenate(values), np.stack([starts, counts], 1).astype(np.int16)
 
 
+def correlate(function: Function, node: Node, argument: Arguments) -> View:
+    x, taps = (function.rows(argument(index), given.shape)[0] for index, given in enumerate(node.args))
+    out, lags, depth = function.temporary(node.shape), node.shape[1], taps.places.shape[1]
+    function.run([out[:, 0], x[:, 0], taps[:, 0]], f"k->correlate({{}}, {lags}, {{}}, {{}}, {depth});".format)
+    return out
+
+
 def rows(function: Function, node: Node, argument: Arguments) -> View:
     (x, x_row), out = function.rows(argument(0), node.args[0].shape), function.temporary(node.shape)
     count, length = x.places.shape
@@ -86,9 +93,11 @@ def half_bin_dft(function: Function, node: Node, argument: Arguments) -> View:
     (x, x_row), out = function.rows(argument(0), node.shape), function.temporary(node.shape)
     (count, length), inverse = x.places.shape, int(node.detail)
     bins, flat = _fft_length(length // 2), View(out.buffer, out.places.reshape(count, length))
-    for group in np.array_split(np.arange(count), -(-count // _FFT_ROWS)):
+    for group in np.array_split(np.arange(count), -(-count // max(_FFT_ROWS, _FFT_POINTS // bins))):
         work = function.temporary((4 * (bins * len(group) + VECTOR_FLOATS),))
-        text = f"k->half_bin_dft({{}}, {length}, {{}}, {x_row}, {len(group)}, {bins}, {inverse}, {{}});"
+        text = (
+            f"k->half_bin_dft({{}}, {length}, {{}}, {x_row}, {len(group)}, {bins}, {inverse}, {_root(4 * bins)}, {{}});"
+        )
         function.run([flat[group[0], 0], x[group[0], 0], work[0]], text.format)
     return out
 
@@ -102,8 +111,14 @@ def long_fft(function: Function, node: Node, argument: Arguments) -> View:
             function.assign(data[..., part, :known], argument(part))
         function.assign(data[..., part, known:], 0.0)
     work = function.temporary((2 * (length + length // height) + 3 * VECTOR_FLOATS,))
-    function.run([data[..., 0, 0], work[0]], lambda x, work: f"k->long_fft({x}, {height}, {length // height}, {work});")
+    text = f"k->long_fft({{}}, {height}, {length // height}, {_root(length)}, {{}});"
+    function.run([data[..., 0, 0], work[0]], text.format)
     return View(data.buffer, np.moveaxis(data.places, -2, 0)[..., :length])
+
+
+def _root(n: int) -> str:
+    """The n-th root of unity, as two arguments. Asking libm for it would cost microseconds when caches are cold."""
+    return f"{cos(tau / n)}, {-sin(tau / n)}"
 
 
 def _fft_length(length: int) -> int:
@@ -124,7 +139,7 @@ def polyphase(function: Function, node: Node, argument: Arguments) -> View:
     filters[phase_order[column] * taps + tap] = np.rint(matrix[row, column] / step)
 
     (x, _), out = function.rows(argument(0), node.args[0].shape), function.temporary(node.shape)
-    details = f"{function.tables.name_of(filters)}, {taps}, {phases}, {hop}, {literal(step)}"
+    details = f"{function.stored(filters)}, {taps}, {phases}, {hop}, {literal(step)}"
     function.run([out[:, 0], x[:, skipped]], lambda y, x: f"k->polyphase({y}, {length}, {x}, {details});")
     return out
 
@@ -141,4 +156,7 @@ def _start(view: View) -> View:
     return view[(0,) * view.places.ndim]
 
 
-KERNELS = {kernel.__name__: kernel for kernel in (matmul, rows, half_bin_dft, long_fft, polyphase, linear_prediction)}
+KERNELS = {
+    kernel.__name__: kernel
+    for kernel in (matmul, correlate, rows, half_bin_dft, long_fft, polyphase, linear_prediction)
+}

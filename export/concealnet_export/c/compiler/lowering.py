@@ -48,12 +48,28 @@ class _Lowering:
             node: whole(buffer, node.shape) for node, buffer in zip(inputs, self.parameters, strict=True)
         }
         self._results: dict[Node, list[View]] = {}
-        users = _users(outputs)
-        for node in sorted(users.keys() - self._values.keys(), key=lambda node: node.serial):
+        self._homes: dict[Node, View] = {}
+        nodes = [node for node in _in_order(outputs) if node.op != "input"]
+        reads = _reads(nodes, outputs)
+        for node in reversed(nodes):
+            self._place_parts(node)
+        for node in nodes:
             value = self._lowered(node)
-            shared = isinstance(value, Apply) and users[node] > 1
+            shared = isinstance(value, Apply) and reads[node] > prod(node.shape)
             self._values[node] = self.function.copied(value, node.shape) if shared else value
         self._write(outputs)
+
+    def _place_parts(self, node: Node) -> None:
+        """A concatenation that is part of another one is built there, and so needs no copy."""
+        if node.op != "concat":
+            return
+        home, start = self._homes.setdefault(node, self.function.temporary(node.shape)), 0
+        for part in node.args:
+            slot = home[..., start : (start := start + part.shape[-1])]
+            while isinstance(part, Node) and part.op == "reshape":
+                part = part.args[0]
+            if isinstance(part, Node) and part.op == "concat" and slot.is_contiguous():
+                self._homes.setdefault(part, View(slot.buffer, slot.places.reshape(part.shape)))
 
     def _write(self, outputs: Sequence[Array]) -> None:
         """An output that is made of inputs is finished before any is written, as it may lie on one of them."""
@@ -74,7 +90,7 @@ class _Lowering:
     def _lowered(self, node: Node) -> Expression:
         function, args = self.function, node.args
         match node.op:
-            case "view":
+            case "view" | "reshape":
                 return self._rearranged(args[0], node.detail, prod(node.shape))
             case "elementwise":
                 return self._applied(node.detail, args, node.shape)
@@ -83,7 +99,7 @@ class _Lowering:
                 table = function.contiguous(self._value(rows), rows.shape) if isinstance(rows, Node) else None
                 return self._applied("take", args[1:], node.shape, table or function.table(rows))
             case "concat":
-                out, start = function.temporary(node.shape), 0
+                out, start = self._homes[node], 0
                 for part in args:
                     function.assign(out[..., start : (start := start + part.shape[-1])], self._value(part))
                 return out
@@ -139,12 +155,25 @@ def _is_transposed(view: View) -> bool:
     )
 
 
-def _users(outputs: Sequence[Array]) -> Counter[Node]:
-    """Each node that the outputs depend on, and how many times it is used."""
-    users: Counter[Node] = Counter()
-    waiting = [output for output in outputs if isinstance(output, Node)]
-    while waiting:
-        users[node := waiting.pop()] += 1
-        if users[node] == 1:
-            waiting += {arg for arg in node.args if isinstance(arg, Node)}
-    return users
+def _in_order(outputs: Sequence[Array]) -> list[Node]:
+    """The nodes that the outputs depend on, depth first, so that few results are waiting at any time."""
+    done: dict[Node, None] = {}
+    path = [output for output in reversed(outputs) if isinstance(output, Node)]
+    while path:
+        if needed := [arg for arg in path[-1].args if isinstance(arg, Node) and arg not in done]:
+            path.append(needed[0])
+        else:
+            done[path.pop()] = None
+    return list(done)
+
+
+def _reads(nodes: Sequence[Node], outputs: Sequence[Array]) -> Counter[Node]:
+    """How many of each node's elements its users read in all."""
+    reads: Counter[Node] = Counter()
+    for output in outputs:
+        if isinstance(output, Node):
+            reads[output] += prod(output.shape)
+    for user in nodes:
+        for arg in {arg for arg in user.args if isinstance(arg, Node)}:
+            reads[arg] += min(prod(arg.shape), prod(user.shape)) if user.op == "view" else prod(arg.shape)
+    return reads

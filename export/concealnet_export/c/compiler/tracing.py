@@ -1,8 +1,7 @@
 """An `Ops` whose arrays record what is done to them. Whatever involves only constants is computed at once, by numpy."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, fields
-from itertools import count
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from concealnet.nn.cell import Shape
 from concealnet.nn.fourier import Transform
 from concealnet.nn.ops import NUMPY, Array, Ops
 
-_serials = count()
+_LEAST_KERNEL_LAGS = 64
 
 
 class Learned(np.ndarray[Any, Any]):
@@ -35,7 +34,6 @@ class Node:
     args: tuple[Array, ...]
     shape: Shape
     detail: Any = None
-    serial: int = field(default_factory=lambda: next(_serials))
 
     __array_ufunc__ = None  # so that numpy leaves `constant * node` to this class
     __add__ = __radd__ = _elementwise("add")
@@ -74,9 +72,9 @@ def call(function: str, output_shapes: Sequence[Shape]) -> Run:
     return run
 
 
-def _view(x: Node, rearrange: Callable[[Array], Array]) -> Node:
+def _view(x: Node, rearrange: Callable[[Array], Array], op: str = "view") -> Node:
     """`rearrange` does to an array of places in memory what the operation does to values."""
-    return Node("view", (x,), rearrange(np.empty(x.shape, bool)).shape, rearrange)
+    return Node(op, (x,), rearrange(np.empty(x.shape, bool)).shape, rearrange)
 
 
 def _matmul(a: Array, b: Array) -> Node:
@@ -101,7 +99,9 @@ def _take(rows: Array, places: Array) -> Node:
 
 def _correlate(rows: Array, templates: Array) -> Array:
     batch, length = templates.shape
-    shifted = TRACING.frames(rows, rows.shape[1] - length + 1, 1)
+    if (lags := rows.shape[1] - length + 1) >= _LEAST_KERNEL_LAGS:
+        return Node("correlate", (rows, templates), (batch, lags))
+    shifted = TRACING.frames(rows, lags, 1)
     return (TRACING.reshape(templates, (batch, 1, length)) @ shifted)[:, 0]
 
 
@@ -142,8 +142,15 @@ def _long_fft(real: Array, imaginary: Array, length: int) -> tuple[Node, Node]:
 
 class _TracingOps(Ops):
     def polyphase(self, rows: Array, matrix: Array, hop: int) -> Array:
-        blocks = (rows.shape[1] - len(matrix)) // hop + 1
-        return Node("polyphase", (rows,), (rows.shape[0], blocks * matrix.shape[1]), (matrix, hop))
+        """Raising the rate by a whole ratio needs only a few filters, each of which runs along the signal."""
+        (batch, length), block = rows.shape, matrix.shape[1]
+        blocks = (length - len(matrix)) // hop + 1
+        if batch == 1 and block % hop == 0:
+            rows = rows[:, : len(matrix) + (blocks - 1) * hop]
+            filters = matrix[: len(matrix) - hop + 1, : block // hop].T
+            phases = self.correlate(_view(rows, lambda places: np.repeat(places, len(filters), 0)), filters)
+            return self.reshape(self.transpose(phases, (1, 0)), (1, -1))
+        return Node("polyphase", (rows,), (batch, blocks * block), (matrix, hop))
 
     def linear_prediction(self, recent: Array, length: int) -> Array:
         return Node("linear_prediction", (recent,), (1, length))
@@ -157,7 +164,7 @@ _TRACED: dict[str, Callable[..., Array]] = {
     "relu": lambda x: TRACING.maximum(x, 0),
     "by_mask": lambda mask, ones, zeros: TRACING.where(mask > 0.5, ones, zeros),
     "concat": _concat,
-    "reshape": lambda x, shape: _view(x, lambda places: places.reshape(shape)),
+    "reshape": lambda x, shape: _view(x, lambda places: places.reshape(shape), "reshape"),
     "transpose": lambda x, axes: _view(x, lambda places: places.transpose(axes)),
     "frames": lambda x, length, hop: _view(x, lambda places: NUMPY.frames(places, length, hop)),
     "take": _take,

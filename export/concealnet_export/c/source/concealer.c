@@ -44,9 +44,10 @@ static void copy(float *to, const float *from, int n) { memmove(to, from, n * si
 /* In runs of 8, which compilers turn into vectors without being asked. */
 #define EACH_SAMPLE(i, n, statement)                                                                                   \
     do {                                                                                                               \
-        int whole_ = (n) & ~7;                                                                                         \
-        for (int i = 0; i < whole_; i++) statement;                                                                    \
-        for (int i = whole_; i < (n); i++) statement;                                                                  \
+        int run_ = 0;                                                                                                  \
+        for (; run_ + 8 <= (n); run_ += 8)                                                                             \
+            for (int i = run_; i < run_ + 8; i++) statement;                                                           \
+        for (int i = run_; i < (n); i++) statement;                                                                    \
     } while (0)
 
 static void read_samples(float *restrict to, Samples from, int start, int n) {
@@ -60,11 +61,10 @@ static void read_samples(float *restrict to, Samples from, int start, int n) {
 
 /* Adding 1.5 * 2^23 rounds to the nearest even integer, and leaves that in the low bits. */
 static int16_t rounded(float x) {
-    union {
-        float value;
-        int32_t bits;
-    } sum = {x + 12582912.0f};
-    return (int16_t)sum.bits;
+    float sum = x + 12582912.0f;
+    int32_t bits;
+    memcpy(&bits, &sum, sizeof bits);
+    return (int16_t)bits;
 }
 
 /* `from` is within int16's range. */

@@ -41,6 +41,7 @@ typedef struct {
     Routine *gap_plan;   /* sides, lengths -> plan */
     Routine *gap_frames; /* (start, length), plan, segment -> segment */
     Routine *gap_join;   /* synthesis, sides, gain, length, plan -> the gap, with real audio around it */
+    Routine *gap_join_block; /* the same, for a synthesis of one block */
 #endif
 #ifdef GRAPHS
     Routine *graphs[GRAPHS]; /* for Python */

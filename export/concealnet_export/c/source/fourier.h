@@ -12,7 +12,6 @@ typedef struct {
 } Complexes;
 
 INLINE Complex times(Complex a, Complex b) { return (Complex){a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re}; }
-INLINE Complex root_of_unity(int n) { return (Complex){cos(6.283185307179586 / n), -sin(6.283185307179586 / n)}; }
 INLINE Complexes spread(Complex a) { return (Complexes){splat((float)a.re), splat((float)a.im)}; }
 INLINE Complexes load_complex(const float *from, int gap) { return (Complexes){load(from), load(from + gap)}; }
 INLINE void store_complex(float *to, int gap, Complexes a) { store(to, a.re), store(to + gap, a.im); }
@@ -106,28 +105,40 @@ KERNEL void twist(float **x, float **spare, int gap, int bins, int columns, Comp
     swap(x, spare);
 }
 
+/* Multiplies the imaginary parts by `sign`. Returns where the next row goes. */
+INLINE float *copy_rows(float *to, const float *from, int from_row, int gap, int rows, int columns, float sign) {
+    for (int row = 0; row < rows; row++, to += columns) {
+        const float *x = from + row * from_row;
+        EACH_VECTOR(i, columns) store_complex(to + i, gap, (Complexes){load(x + i), load(x + gap + i) * sign});
+    }
+    return to;
+}
+
 /* The FFT's rows are the even bins going up, then the conjugates of the odd bins coming down.
  * Puts them in order; or with `inverse`, makes their conjugates from bins that are in order. */
 KERNEL void reorder(float **x, float **spare, int gap, int bins, int columns, int inverse) {
-    float *to = *spare;
-    for (int n = 0; n < bins; n++, to += columns) {
-        int odd = inverse ? 2 * n >= bins : n % 2;
-        int row = inverse ? (odd ? 2 * (bins - n) - 1 : 2 * n) : (odd ? bins - 1 - n / 2 : n / 2);
-        const float *from = *x + row * columns;
-        float sign = odd == inverse ? 1.0f : -1.0f;
-        EACH_VECTOR(i, columns) store_complex(to + i, gap, (Complexes){load(from + i), load(from + gap + i) * sign});
+    float *to = *spare, sign = inverse ? -1.0f : 1.0f;
+    if (inverse) {
+        to = copy_rows(to, *x, 2 * columns, gap, (bins + 1) / 2, columns, sign);
+        copy_rows(to, *x + (bins / 2 * 2 - 1) * columns, -2 * columns, gap, bins / 2, columns, -sign);
+    } else {
+        for (int n = 0; 2 * n < bins; n++) {
+            to = copy_rows(to, *x + n * columns, 0, gap, 1, columns, sign);
+            if (2 * n + 1 < bins) to = copy_rows(to, *x + (bins - 1 - n) * columns, 0, gap, 1, columns, -sign);
+        }
     }
     swap(x, spare);
 }
 
 /* The unscaled transform on the half-bin grid, or its transpose, of rows of 2 * bins floats. Going forward, each row's
  * second half must come negated: the halves then make one complex signal of half the length.
- * The rows lie side by side in the vectors. `work` has room for 4 * (bins * rows + 16) floats. */
+ * The rows lie side by side in the vectors. The root of unity is the (4 * bins)-th, and `work` has room for
+ * 4 * (bins * rows + 16) floats. */
 KERNEL void half_bin_dft(float *out, int out_row, const float *in, int in_row, int rows, int bins, int inverse,
-                         float *work) {
+                         double root_re, double root_im, float *work) {
     int gap = bins * rows + 16;
     float *x = work, *spare = work + 2 * gap;
-    Complex root = root_of_unity(4 * bins), squared = times(root, root);
+    Complex root = {root_re, root_im}, squared = times(root, root);
     for (int half = 0; half < 2; half++) transpose(x + half * gap, rows, in + half * bins, in_row, rows, bins);
     if (inverse) reorder(&x, &spare, gap, bins, rows, 1);
     else twist(&x, &spare, gap, bins, rows, root);
@@ -138,11 +149,12 @@ KERNEL void half_bin_dft(float *out, int out_row, const float *in, int in_row, i
 }
 
 /* One complex FFT of rows * columns points, in place, by the four-step method, which fills the vectors.
- * `work` is as large as `data`, and 2 * columns + 16 floats more. */
-KERNEL void long_fft(float *data, int rows, int columns, float *work) {
+ * It takes the root of unity for that length. `work` is as large as `data`, and 2 * columns + 16 floats more. */
+KERNEL void long_fft(float *data, int rows, int columns, double root_re, double root_im, float *work) {
     int gap = rows * columns + 16;
     float *x = data, *spare = work, *turns = work + 2 * gap;
-    Complex root = root_of_unity(rows * columns), turn = {1, 0};
+    Complex root = {root_re, root_im}, turn = {1, 0}, row_root = turn;
+    for (int row = 0; row < rows; row++) row_root = times(row_root, root);
     for (int column = 0; column < columns; column++, turn = times(turn, root))
         turns[column] = (float)turn.re, turns[columns + column] = (float)turn.im;
     fft_columns(&x, &spare, gap, rows, columns, turn);
@@ -152,6 +164,6 @@ KERNEL void long_fft(float *data, int rows, int columns, float *work) {
             store_complex(spare + at, gap, turned(load_complex(x + at, gap), twiddle));
     }
     for (int half = 0; half < 2; half++) transpose(x + half * gap, rows, spare + half * gap, columns, rows, columns);
-    fft_columns(&x, &spare, gap, columns, rows, root_of_unity(columns));
+    fft_columns(&x, &spare, gap, columns, rows, row_root);
     if (x != data) memcpy(data, x, 2 * gap * sizeof *x);
 }

@@ -5,13 +5,13 @@
 #include "concealer.h"
 
 #if HAS_INTERPOLATOR
-enum { PADDED_SYNTHESIS_SAMPLES = SYNTHESIS_SAMPLES + 2 * HOP }; /* for the resampler's last block */
+enum { PADDING = 2 * HOP }; /* after the synthesis, for the resampler's last block */
 
 void concealnet_interpolation_allocate(Interpolation *g, const Rate *rate, Arena *arena) {
     g->future = arena_floats(arena, rate->history);
     g->edges = arena_floats(arena, 2 * rate->edge);
     g->sides = arena_floats(arena, 2 * HISTORY_SAMPLES);
-    g->synthesis = arena_floats(arena, PADDED_SYNTHESIS_SAMPLES);
+    g->synthesis = arena_floats(arena, SYNTHESIS_SAMPLES + PADDING);
     Arena network = *arena;
     g->plan = arena_floats(&network, PLAN_FLOATS);
     g->network_scratch = arena_floats(&network, GAP_SCRATCH);
@@ -42,12 +42,14 @@ void concealnet_interpolation_begin(Interpolation *g, const Engine *engine, floa
     g->samples = lengths[0], g->blocks = 0;
     RUN(rate->gap_sides, engine, past, g->future, g->sides, &g->gain, g->edges);
     RUN(concealnet_routines.gap_plan, &network, g->sides, low_lengths, g->plan);
-    memset(g->synthesis, 0, PADDED_SYNTHESIS_SAMPLES * sizeof *g->synthesis);
-    for (int start = 0; start < (int)low_lengths[0] + HOP; start += BLOCK_SAMPLES) {
+    int end = (int)low_lengths[0] + HOP, one_block = end <= BLOCK_SAMPLES;
+    memset(g->synthesis, 0, ((one_block ? BLOCK_SAMPLES + HOP : SYNTHESIS_SAMPLES) + PADDING) * sizeof *g->synthesis);
+    for (int start = 0; start < end; start += BLOCK_SAMPLES) {
         float place[] = {(float)start, low_lengths[0]};
         RUN(concealnet_routines.gap_frames, &network, place, g->plan, g->synthesis + start, g->synthesis + start);
     }
-    RUN(concealnet_routines.gap_join, &network, g->synthesis, g->sides, &g->gain, low_lengths, g->plan, g->synthesis);
+    Routine *join = one_block ? concealnet_routines.gap_join_block : concealnet_routines.gap_join;
+    RUN(join, &network, g->synthesis, g->sides, &g->gain, low_lengths, g->plan, g->synthesis);
     if (rate->high_band) make_noises(g, engine, past);
 }
 

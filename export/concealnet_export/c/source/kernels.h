@@ -11,6 +11,7 @@
 #else
 #define TILES 1
 #endif
+#define RUN_VECTORS (TILES * TILE_VECTORS)
 
 INLINE float largest(const float *x, int n) {
     if (n >= LANES) {
@@ -124,6 +125,28 @@ KERNEL void banded_matmul(float *out, const float *a, int a_row, const float *b,
     }
 }
 
+/* Adds `count` taps that lie LANES apart. They meet the same vectors of x, so each of those is loaded once. */
+INLINE void add_taps(int count, vec *sums, const float *x, const float *taps) {
+    UNROLLED for (int v = 0; v < RUN_VECTORS + count - 1; v++) {
+        vec these = in_register(load(x + v * LANES));
+        UNROLLED for (int t = 0; t < count; t++)
+            if (v - t >= 0 && v - t < RUN_VECTORS) sums[v - t] = mul_add(splat(taps[t * LANES]), these, sums[v - t]);
+    }
+}
+
+/* out[j] is the sum of x[j + k] * taps[k], for n >= 64. */
+KERNEL void correlate(float *out, int n, const float *x, const float *taps, int depth) {
+    for (int next = 0; next < n; next += TILES * TILE) {
+        int start = least(next, n - TILES * TILE), k = 0;
+        vec sums[RUN_VECTORS];
+        UNROLLED for (int v = 0; v < RUN_VECTORS; v++) sums[v] = splat(0);
+        for (; k + 2 * LANES <= depth; k += LANES)
+            for (int stop = k + LANES; k < stop; k++) add_taps(2, sums, x + start + k, taps + k);
+        for (; k < depth; k++) add_taps(1, sums, x + start + k, taps + k);
+        UNROLLED for (int v = 0; v < RUN_VECTORS; v++) store(out + start + v * LANES, sums[v]);
+    }
+}
+
 /* Scales a row to int16, as far as its products' sum still fits int32. Returns the size of one step. */
 INLINE float quantize(float *pairs, const float *x, int depth) {
     vec peaks = splat(1e-20f);
@@ -156,19 +179,33 @@ KERNEL void dense(float *out, const float *x, int x_row, const int8_t *weights, 
                   int width, float *work) {
     int pairs = (depth + 1) / 2;
     for (int row = 0; row < rows;) {
-        int count = rows - row >= TILES ? TILES : 1;
+        int count = rows - row >= most(TILES - 1, 1) ? least(rows - row, TILES) : 1;
         float x_steps[TILES] = {0};
         for (int t = 0; t < count; t++) x_steps[t] = quantize(work + t * pairs, x + t * x_row, depth);
         for (int column = 0; column < width;) {
             const int8_t *tile = weights + 2 * pairs * column;
             int wide = count == 1 && width - column >= TILES * TILE;
-            if (wide) integer_tiles(TILES, 1, out + column, width, work, x_steps, pairs, tile, steps + column);
-            else if (count == 1) integer_tiles(1, 1, out + column, width, work, x_steps, pairs, tile, steps + column);
-            else integer_tiles(TILES, 0, out + column, width, work, x_steps, pairs, tile, steps + column);
+            float *to = out + column;
+            if (wide) integer_tiles(TILES, 1, to, width, work, x_steps, pairs, tile, steps + column);
+            else if (count == 1) integer_tiles(1, 1, to, width, work, x_steps, pairs, tile, steps + column);
+            else if (count == TILES) integer_tiles(TILES, 0, to, width, work, x_steps, pairs, tile, steps + column);
+            else integer_tiles(TILES - 1, 0, to, width, work, x_steps, pairs, tile, steps + column);
             column += wide ? TILES * TILE : TILE;
         }
         row += count, x += count * x_row, out += count * width;
     }
+}
+
+/* `count` outputs of one filter, each from `hop` inputs further on. `used` marks the taps of its last vector. */
+INLINE void filtered(int count, float *out, const float *x, int hop, const int16_t *filter, int last, vec used,
+                     float step) {
+    vec sums[TILES], taps = load_int16(filter + last);
+    UNROLLED for (int t = 0; t < count; t++) sums[t] = where(used, load(x + t * hop + last), splat(0)) * taps;
+    for (int i = 0; i < last; i += LANES) {
+        taps = load_int16(filter + i);
+        UNROLLED for (int t = 0; t < count; t++) sums[t] = mul_add(load(x + t * hop + i), taps, sums[t]);
+    }
+    UNROLLED for (int t = 0; t < count; t++) out[t] = lane_sum(sums[t]) * step;
 }
 
 /* Output j is `taps` inputs from j * hop / phases on, times the filter's row j * hop % phases, times `step`. */
@@ -176,11 +213,11 @@ KERNEL void polyphase(float *out, int n, const float *x, const int16_t *filter, 
                       float step) {
     int whole = hop / phases, fraction = hop % phases, last = (taps - 1) / LANES * LANES;
     vec used = greater(splat((float)(taps - last)), counting());
-    for (int j = 0, phase = 0; j < n; j++) {
-        const int16_t *row = filter + phase * taps;
-        vec sum = where(used, load(x + last), splat(0)) * load_int16(row + last);
-        for (int i = 0; i < last; i += LANES) sum = mul_add(load(x + i), load_int16(row + i), sum);
-        out[j] = lane_sum(sum) * step;
+    int j = 0;
+    if (phases == 1)
+        for (; j + TILES <= n; j += TILES, x += TILES * hop) filtered(TILES, out + j, x, hop, filter, last, used, step);
+    for (int phase = 0; j < n; j++) {
+        filtered(1, out + j, x, 0, filter + phase * taps, last, used, step);
         int carry = (phase += fraction) >= phases;
         x += whole + carry, phase -= carry * phases;
     }
@@ -191,10 +228,12 @@ KERNEL void polyphase(float *out, int n, const float *x, const int16_t *filter, 
 KERNEL void linear_prediction(float *out, int length, const float *x, int n, double ridge, double least_ridge) {
     double products[ORDER + 1][ORDER + 1], sums[ORDER] = {0}, energy = 0, taps[ORDER], recent[2 * ORDER];
     int rows = n - ORDER;
-    for (int t = 0; t < rows; t++) {
-        energy += (double)x[t] * x[t];
-        UNROLLED for (int lag = 0; lag < ORDER; lag++) sums[lag] += (double)x[t] * x[t + 1 + lag];
-    }
+    /* Rows that overlap are not taken in turn, or gcc shuffles the last one's samples in place of loading a vector. */
+    for (int start = 0; start <= ORDER; start++)
+        for (int t = start; t < rows; t += ORDER + 1) {
+            energy += (double)x[t] * x[t];
+            UNROLLED for (int lag = 0; lag < ORDER; lag++) sums[lag] += (double)x[t] * x[t + 1 + lag];
+        }
     for (int lag = 0; lag <= ORDER; lag++) { /* Along a diagonal, the stretch slides by one sample. */
         double sum = lag ? sums[lag - 1] : energy;
         for (int i = 0; i + lag <= ORDER; i++) {

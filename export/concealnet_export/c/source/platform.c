@@ -31,3 +31,13 @@ const char *concealnet_vectors(void) {
     int lanes = extra_lanes();
     return lanes == 16 ? "avx512" : lanes == 8 ? "avx2" : BASE_VECTORS;
 }
+
+/* Of a large array, only each page's first line: the processor streams the rest as it is read. */
+void concealnet_prefetch(const void *memory, int bytes) {
+#ifdef __GNUC__
+    enum { LINE = 64, PAGE = 4096 };
+    int step = bytes > 2 * PAGE ? PAGE : LINE;
+    for (int at = 0; at < bytes; at += step) __builtin_prefetch((const char *)memory + at, 0, 2);
+#endif
+    (void)memory, (void)bytes;
+}

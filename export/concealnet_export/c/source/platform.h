@@ -53,6 +53,9 @@
 typedef struct Kernels Kernels;
 INTERNAL const Kernels *concealnet_fastest(const Kernels *base, const Kernels *avx2, const Kernels *avx512);
 
+/* Between two packets the caches go cold. Asking for all that a network needs at once lets the waits overlap. */
+INTERNAL void concealnet_prefetch(const void *memory, int bytes);
+
 /* Generated code: takes its inputs in order and then its outputs. It may read up to 16 floats past a tensor. */
 typedef void Routine(const Kernels *kernels, float *scratch, float *const *tensors);
 #define RUN(routine, engine, ...) (routine)((engine)->kernels, (engine)->scratch, (float *const[]){__VA_ARGS__})

@@ -36,8 +36,8 @@
 #define UNROLLED
 #endif
 
-/* Steps `i` through n floats. The last vector overlaps the one before it, or runs over if n < LANES. */
-#define EACH_VECTOR(i, n) for (int i = 0, next_ = 0; next_ < (n); next_ += LANES, i = least(next_, (n) - LANES))
+/* Steps `i` through n floats. The second vector may overlap the first, which runs over if n < LANES. */
+#define EACH_VECTOR(i, n) for (ptrdiff_t i = 0, step_ = ((n) - 1u) % LANES + 1; i < (n); i += step_, step_ = LANES)
 
 #if LANES == 1
 typedef float vec;
@@ -279,6 +279,14 @@ INLINE vec vec_sin(vec x) {
     return sign * rest * polynomial(rest * rest, series, 6);
 }
 #endif
+
+/* On x86, gcc would otherwise load a vector again for each of its uses. */
+INLINE vec in_register(vec x) {
+#if LANES == 8 && defined(__x86_64__)
+    __asm__("" : "+x"(x));
+#endif
+    return x;
+}
 
 INLINE vec vec_sigmoid(vec x) { return 1 / (1 + vec_exp(minimum(-x, splat(40)))); }
 INLINE vec vec_tanh(vec x) { return 1 - 2 / (1 + vec_exp(x + x)); }
