@@ -58,8 +58,8 @@ class SoundLoss:
 
     def __call__(self, target: Array, estimate: Array, wider: Array, shift: Array) -> Array:
         """`wider` is about a third of a second of the real audio around `target`. `shift` is a `random_shift`."""
-        size = target.shape[0], target.shape[1] - _SHIFTS
-        target, estimate = (tf.slice(audio, [0, shift[0]], size) for audio in (target, estimate))
+        # XLA would compile a slice's gradient anew for each shift.
+        target, estimate = (tf.roll(audio, -shift[0], 1)[:, :-_SHIFTS] for audio in (target, estimate))
         powers = (band_power(audio, _WINDOW) for audio in (target, estimate, wider))
         return (
             tf.function(self._spectral, jit_compile=True)(*powers)
@@ -76,7 +76,7 @@ class SoundLoss:
             tf.reduce_mean(by_bin * _BIN_WEIGHTS)
             + self.bands * tf.reduce_mean(tf.abs(made - wanted))
             + self.glaring * tf.reduce_mean(tf.sqrt(tf.reduce_mean(tf.square(made - wanted), [1, 2]) + 1e-8))
-            + self.envelope * _envelope_loss(target, estimate, wider)
+            + (self.envelope and self.envelope * _envelope_loss(target, estimate, wider))
         )
 
 

@@ -77,6 +77,7 @@ class Objective:
     batch: Callable[[str, np.random.Generator], Sequence[Array]]
     loss: Callable[[Weights, Sequence[Array], Array | None], Array]
     batch_seconds: float  # of audio, which sets the length of an epoch
+    jit_compile: bool = False  # XLA speeds up long chains of elementwise operations, and slows recurrent loops down
 
 
 def build_objective(setup: Setup) -> Objective:

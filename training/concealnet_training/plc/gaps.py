@@ -29,7 +29,7 @@ _BACKWARD_SHARE = 0.2
 
 
 def levelled(history: Array) -> tuple[Array, Array]:
-    """`history` at level 1, and the level that scales it back."""
+    """`history` at level 1, and the level that scales it back. The runtime's floor is for audio on the int16 scale."""
     level = tf.sqrt(tf.reduce_mean(history * history, -1, keepdims=True) + 1e-12)
     return history / level, level
 

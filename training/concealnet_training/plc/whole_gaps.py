@@ -24,7 +24,7 @@ from .whole_gap_examples import LEAD_IN, Example, draw_example
 
 CELLS = ("pitch",)
 # Examples are grouped by the blocks that their gaps need: each group's share of a batch, and its shortest gap.
-_GROUPS = {1: (0.44, 80), 2: (0.28, 321), 4: (0.19, 801), MAX_BLOCKS: (0.09, 1761)}
+_GROUPS = {1: (0.44, 80), 2: (0.3, 321), 4: (0.2, 801), MAX_BLOCKS: (0.06, 1761)}
 _WHOLE_PACKET_SHARE = 0.8
 
 
@@ -107,4 +107,4 @@ def build(setup: Setup, coded_share: float = 0.15, **loss_weights: float) -> Obj
         return total
 
     seconds = sum(count * _longest_gap(blocks) for blocks, count in zip(_GROUPS, counts, strict=True)) / MODEL_RATE
-    return Objective(batch, loss, seconds)
+    return Objective(batch, loss, seconds, jit_compile=True)
