@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -43,6 +43,12 @@ class Recipe:
     stream: Mapping[str, Any] = field(default_factory=dict)
     seed: int = 0
     validate_every: int = 500
+    int8_weights: bool = False  # matrices are stored as the int8 backends round them, so that all backends agree
+
+
+def described(recipe: Recipe) -> dict[str, Any]:
+    """For a manifest or a checkpoint. The key that format 1 lacks stands only where set, so those still match."""
+    return {key: value for key, value in asdict(recipe).items() if value or key != "int8_weights"}
 
 
 def shipped_recipes() -> list[str]:

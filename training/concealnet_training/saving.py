@@ -13,7 +13,10 @@ import numpy as np
 from concealnet.dsp.pcm import MODEL_RATE
 from concealnet.nn.cell import FRAME_SAMPLES, Weights
 from concealnet.nn.folder import CELL_KINDS, FORMAT_VERSION, MANIFEST_FILE, WEIGHTS_FILE
+from concealnet.nn.ops import Array
 from concealnet.plc.settings import StreamSettings
+
+_LEAST_QUANTIZED = 1024
 
 
 def new_manifest(
@@ -32,6 +35,19 @@ def new_manifest(
         "training": dict(training),
         "graphs": {},
     }
+
+
+def as_stored(weights: Weights, as_int8: bool) -> Weights:
+    """In half precision, which halves the file and is far finer than the int8 graphs."""
+    return {name: (_on_int8_grid(values) if as_int8 else values).astype(np.float16) for name, values in weights.items()}
+
+
+def _on_int8_grid(values: Array) -> Array:
+    """Each column of a matrix gets 255 levels. The backends leave small ones in float."""
+    if values.ndim != 2 or values.size < _LEAST_QUANTIZED:
+        return values
+    step = np.abs(values).max(0).astype(np.float16).astype(np.float32) / 127
+    return np.rint(values / np.where(step, step, 1)) * step
 
 
 def packed(arrays: Mapping[str, Any]) -> bytes:

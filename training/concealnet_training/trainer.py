@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -23,13 +23,14 @@ from concealnet_data.outputs import check_apart, check_folder_free, new_folder
 
 from .checkpoint import CHECKPOINT_FILE, Checkpoint, load_checkpoint, run_folder_for, save_checkpoint
 from .objective import Objective, Setup, TrainingData, build_objective
-from .recipe import Recipe, Stage
+from .recipe import Recipe, Stage, described
 from .replicas import Replicas
-from .saving import new_manifest, write_weights
+from .saving import as_stored, new_manifest, write_weights
 
 _VALIDATION_BATCHES = 12
 _WARM_UP_SHARE = 0.02
 _OUTPUT_SCALE = 0.1
+_STEPS_WORTH_COMPILING = 200
 
 
 class DivergedError(ConcealNetError):
@@ -50,13 +51,12 @@ def train(
     shared = {"replicas": replicas.count} if replicas.count > 1 else {}
 
     def write_model(folder: Path, stages: int, weights: Weights, force: bool) -> None:
-        training = {"recipe": asdict(replace(recipe, stages=recipe.stages[:stages])), "data": data.credits()}
-        # Half precision halves the file, and is far finer than the int8 graphs.
-        stored = {name: values.astype(np.float16) for name, values in weights.items()}
+        training = {"recipe": described(replace(recipe, stages=recipe.stages[:stages])), "data": data.credits()}
+        stored = as_stored(weights, recipe.int8_weights)
         with new_folder(folder, MANIFEST_FILE, force) as staged:
             write_weights(staged, new_manifest(recipe.cell, recipe.config, recipe.stream, training | shared), stored)
 
-    run_folder, run = run_folder_for(output), {"recipe": asdict(recipe), "data": fingerprint(data), **shared}
+    run_folder, run = run_folder_for(output), {"recipe": described(recipe), "data": fingerprint(data), **shared}
     weights = initial_weights(setups[0].cell, recipe.seed)
     checkpoint = load_checkpoint(run_folder, run) or Checkpoint(weights, weights, {})
     replicas.check_same(repr([run, checkpoint.stage, checkpoint.step]))
@@ -154,6 +154,9 @@ def train_stage(
             loss = objective.loss(variables, *drawn)
         gradients = tape.gradient(loss, variables)
         return loss, {name: tf.convert_to_tensor(one) for name, one in gradients.items() if one is not None}
+
+    if objective.jit_compile and steps >= _STEPS_WORTH_COMPILING:
+        loss_and_gradients = tf.function(loss_and_gradients, jit_compile=True)
 
     def update(drawn: Any, rate: Array) -> Array:
         optimizer.learning_rate.assign(rate)

@@ -16,6 +16,7 @@ from concealnet_training import trainer
 from concealnet_training.objective import TrainingData
 from concealnet_training.plc.next_frame import stressed_loss
 from concealnet_training.recipe import load_recipe, shipped_recipes
+from concealnet_training.saving import as_stored
 from concealnet_training.tf_ops import TENSORFLOW
 
 SMALL_INTERPOLATOR = {"encoder_units": 8, "frame_units": 8, "bin_units": 8}
@@ -135,11 +136,28 @@ def test_a_recipe_trains_every_matrix_and_gives_a_model_that_loads(data, tmp_pat
     recipe = shrunk(name, config, 3, options)
     recipe = replace(recipe, stages=tuple(replace(stage, weight_decay=0) for stage in recipe.stages))
     trainer.train(recipe, data, tmp_path / "model")
-    initial = trainer.initial_weights(build_cell(recipe.cell, config), recipe.seed)
+    initial = as_stored(trainer.initial_weights(build_cell(recipe.cell, config), recipe.seed), recipe.int8_weights)
     for tensor, values in weights_of(tmp_path / "model").items():
-        assert np.any(values != initial[tensor].astype(np.float16)), tensor
+        assert np.any(values != initial[tensor]), tensor
     lost = np.arange(8000) % 1000 > 680
     assert concealnet.load(tmp_path / "model").repair(bundled_speech()[:8000], lost)[lost].any()
+
+
+def test_int8_weights_are_stored_as_the_backends_round_them():
+    kernel = np.random.default_rng(0).standard_normal((64, 32), np.float32) * np.arange(1, 33)
+    stored = as_stored({"kernel": kernel}, as_int8=True)["kernel"]
+    steps = np.abs(kernel).max(0) / 127
+    np.testing.assert_allclose(stored / steps, np.rint(stored / steps), atol=0.15)
+    np.testing.assert_allclose(stored / steps, kernel / steps, atol=0.6)
+
+
+@pytest.mark.slow
+def test_a_compiled_stage_trains_as_a_plain_one_does(data, tmp_path, monkeypatch):
+    recipe = shrunk("default", {**load_recipe("default").config, "interpolator": SMALL_INTERPOLATOR}, 3)
+    recipe = replace(recipe, stages=recipe.stages[-1:])
+    plain = trainer.train(recipe, data, tmp_path / "plain")
+    monkeypatch.setattr(trainer, "_STEPS_WORTH_COMPILING", 1)
+    assert trainer.train(recipe, data, tmp_path / "compiled") == pytest.approx(plain, rel=1e-3)
 
 
 @pytest.mark.parametrize(
