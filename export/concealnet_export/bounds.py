@@ -1,6 +1,6 @@
 """What a variant loses against float, and how much it may lose before it is no longer picked unasked."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +13,7 @@ from concealnet.nn.ops import Array
 from concealnet.plc.concealer import Concealer, play_through
 from concealnet_data.simulation.markov import STANDARD_CHAINS
 
-BOUNDS = {"audio_ccc": 0.002, "pesq": 0.03, "arousal_ccc": 0.01, "valence_ccc": 0.01}
+BOUNDS = {"audio_ccc": 0.002, "pesq": 0.03, "two_sided_pesq": 0.03, "arousal_ccc": 0.01, "valence_ccc": 0.01}
 _PACKET_SAMPLES = 320
 _CALL_SAMPLES = 10 * MODEL_RATE
 
@@ -32,14 +32,15 @@ class Fidelity:
 
     @classmethod
     def of(cls, model: Model, speech: Array, emotion: Array | None) -> "Fidelity":
-        from pesq import PesqError, pesq  # The benchmarks read the bounds, and can do without it.
-
-        calls = list(_concealed_calls(model, speech))
-        if not calls:
+        calls = list(_lossy_calls(speech))
+        if isinstance(model, Concealer):
+            live = [(sent, play_through(model.stream(), sent, lost)) for sent, lost in calls]
+            two_sided = {"two_sided_pesq": _mean_pesq([(sent, model.repair(sent, lost)) for sent, lost in calls])}
+        elif isinstance(model, EndToEnd):
+            live, two_sided = [(sent, model.run(sent * ~lost, lost)[0]) for sent, lost in calls], {}
+        else:
             return cls({}, emotion)
-        # Where it finds no speech, PESQ gives a code below zero, and does so for each variant.
-        quality = [max(pesq(MODEL_RATE, *call, on_error=PesqError.RETURN_VALUES), 1.0) for call in calls]
-        return cls({"audio_ccc": ccc(*np.concatenate(calls, axis=1)), "pesq": float(np.mean(quality))}, emotion)
+        return cls({"audio_ccc": ccc(*np.concatenate(live, axis=1)), "pesq": _mean_pesq(live), **two_sided}, emotion)
 
     def losses(self, variant: "Fidelity") -> dict[str, float]:
         """With no raters at hand, emotion loses whatever it lacks of full concordance with float."""
@@ -52,12 +53,15 @@ class Fidelity:
         return losses
 
 
-def _concealed_calls(model: Model, speech: Array) -> Iterator[tuple[Array, Array]]:
-    """(sent, played) under each chain."""
+def _mean_pesq(calls: Sequence[tuple[Array, Array]]) -> float:
+    """Where it finds no speech, PESQ gives a code below zero, and does so for each variant."""
+    from pesq import PesqError, pesq  # The benchmarks read the bounds, and can do without it.
+
+    return float(np.mean([max(pesq(MODEL_RATE, *call, on_error=PesqError.RETURN_VALUES), 1.0) for call in calls]))
+
+
+def _lossy_calls(speech: Array) -> Iterator[tuple[Array, Array]]:
+    """(sent, lost) under each chain."""
     rng, length = np.random.default_rng(1), min(len(speech), _CALL_SAMPLES)
     for chain, sent in zip(STANDARD_CHAINS, np.resize(speech, (len(STANDARD_CHAINS), length)), strict=True):
-        lost = chain.samples(length, _PACKET_SAMPLES, rng)
-        if isinstance(model, Concealer):
-            yield sent, play_through(model.stream(), sent, lost)
-        elif isinstance(model, EndToEnd):
-            yield sent, model.run(sent * ~lost, lost)[0]
+        yield sent, chain.samples(length, _PACKET_SAMPLES, rng)

@@ -3,6 +3,7 @@
 import io
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -18,7 +19,7 @@ from concealnet_cli.main import main
 from concealnet_data.audio.reading import bundled_speech
 from concealnet_data.simulation.markov import MarkovLoss
 from concealnet_export import tflite, variants
-from concealnet_export.bounds import within_bounds
+from concealnet_export.bounds import Fidelity, within_bounds
 from concealnet_export.exporter import export
 from concealnet_export.flatbuffer import Graph
 from concealnet_export.golden.streams import golden_streams
@@ -156,6 +157,15 @@ def test_the_bounds():
         assert not within_bounds({name: loss})
 
 
+def test_a_loss_from_both_sides_alone_is_out_of_bounds():
+    exact = concealnet.load(backend="numpy")
+    run = {**exact.engine.run, "gap_frames": lambda *plan: [exact.engine.run["gap_frames"](*plan)[0] * 0.5]}
+    damaged, speech = replace(exact, engine=replace(exact.engine, run=run)), SPEECH[:32000]
+    losses = Fidelity.of(exact, speech, None).losses(Fidelity.of(damaged, speech, None))
+    assert losses["pesq"] == losses["audio_ccc"] == 0
+    assert not within_bounds(losses)
+
+
 def test_the_benchmark_measures_each_export(exported, rated_corpus, tmp_path, capsys):
     command = ["bench", "quantization", "--data", str(rated_corpus), "--emotion-data", str(rated_corpus)]
     command += ["--minutes", "0.08", "--model", str(exported("lstm"))]
@@ -163,7 +173,7 @@ def test_the_benchmark_measures_each_export(exported, rated_corpus, tmp_path, ca
     (model,) = json.loads(capsys.readouterr().out)["models"].values()
     rows = {(row["backend"], row["precision"]): row for row in model["variants"] if row["backend"] != "native"}
     assert list(rows) == [("numpy", "float32"), *variants.VARIANTS]
-    scores = ["audio_ccc", "lost_ccc", "pesq", "push_pesq", "arousal_ccc", "valence_ccc"]
+    scores = ["audio_ccc", "lost_ccc", "pesq", "two_sided_pesq", "arousal_ccc", "valence_ccc"]
     assert list(rows["litert", "int8"]["losses"]) == scores
     assert (
         abs(rows["onnx", "float32"]["losses"]["lost_ccc"])

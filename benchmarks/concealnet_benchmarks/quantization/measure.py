@@ -92,8 +92,9 @@ def _measure(name: str, folder: ModelFolder, scorer: Scorer) -> ModelReport:
         p50_us, p99_us = np.percentile(scorer.times_us(model), [50, 99]).tolist()
         picked = (backend, precision) == (auto.backend, auto.precision)
         size = _size_bytes(folder, backend, precision)
-        within = within_bounds(losses) and within_bounds({"pesq": losses.get("push_pesq")})
-        variants.append(Variant(backend, precision, size, p50_us, p99_us, scores, losses, within, picked))
+        variants.append(
+            Variant(backend, precision, size, p50_us, p99_us, scores, losses, within_bounds(losses), picked)
+        )
     return ModelReport("concealed 6.25 ms frame" if isinstance(model, Concealer) else "reading", variants)
 
 

@@ -42,7 +42,7 @@ class Scorer:
             return self.rated.emotion_scores(model.track(self.rated.call.audio), model.step_samples)
         scores = _audio_scores(self.speech.call, _played(model, self.speech.call)[0])
         if isinstance(model, Concealer):
-            scores["push_pesq"] = _pesq(self.speech.call, pushed(model, self.speech.call).audio)
+            scores["two_sided_pesq"] = _pesq(self.speech.call, pushed(model, self.speech.call).audio)
         if self.rated and self.emotion_model:
             played, readings = _played(model, self.rated.call)
             step = STEP_SAMPLES if readings else self.emotion_model.step_samples

@@ -7,7 +7,7 @@ TITLES = {
     "audio_ccc": "audio CCC",
     "lost_ccc": "lost CCC",
     "pesq": "PESQ",
-    "push_pesq": "PESQ, push",
+    "two_sided_pesq": "two-sided PESQ",
     "arousal_ccc": "arousal CCC",
     "valence_ccc": "valence CCC",
 }
