@@ -1,13 +1,16 @@
 import com.sun.management.ThreadMXBean;
+import java.io.IOException;
 import java.lang.management.ManagementFactory;
+import org.concealnet.AssetFiles;
 import org.concealnet.Concealer;
 import org.concealnet.EmotionTracker;
+import org.concealnet.LiteRtGraph;
 import org.concealnet.Stream;
 
 /** Prints the bytes that good calls allocate, and then what each bad call throws. */
 public final class Misuse {
-  public static void main(String[] args) {
-    Concealer model = Concealer.load();
+  public static void main(String[] args) throws IOException {
+    Concealer model = Concealer.load(new AssetFiles(null), LiteRtGraph.LOADER); // as release 0.1.0 documents it
     Stream stream = model.stream(16000), closed = model.stream(16000);
     short[] pcm = new short[320];
     ThreadMXBean thread = (ThreadMXBean) ManagementFactory.getThreadMXBean();
