@@ -52,7 +52,10 @@ def matmul(function: Function, node: Node, argument: Arguments) -> View:
             values, bands = map(function.stored, banded)
             function.run(starts, f"k->banded_matmul({{}}, {{}}, {a_row}, {values}, {bands}, {count}, {width});".format)
             return out[..., :columns]
-        right, b_row = function.table(padded), width
+        if b.ndim == 2 and 2 * columns < _TILE:  # A narrow matrix's tile may run on into its next rows.
+            right, b_row = function.table(np.pad(np.ravel(b), (0, _TILE))[None]), columns
+        else:
+            right, b_row = function.table(padded), width
     function.run([*starts, right[..., 0, 0]], f"k->matmul({{}}, {{}}, {a_row}, {{}}, {b_row}, {sizes});".format)
     return out[..., :columns]
 

@@ -117,14 +117,14 @@ INLINE float *copy_rows(float *to, const float *from, int from_row, int gap, int
 /* The FFT's rows are the even bins going up, then the conjugates of the odd bins coming down.
  * Puts them in order; or with `inverse`, makes their conjugates from bins that are in order. */
 KERNEL void reorder(float **x, float **spare, int gap, int bins, int columns, int inverse) {
-    float *to = *spare, sign = inverse ? -1.0f : 1.0f;
+    float *to = *spare;
     if (inverse) {
-        to = copy_rows(to, *x, 2 * columns, gap, (bins + 1) / 2, columns, sign);
-        copy_rows(to, *x + (bins / 2 * 2 - 1) * columns, -2 * columns, gap, bins / 2, columns, -sign);
+        to = copy_rows(to, *x, 2 * columns, gap, (bins + 1) / 2, columns, -1);
+        copy_rows(to, *x + (bins / 2 * 2 - 1) * columns, -2 * columns, gap, bins / 2, columns, 1);
     } else {
         for (int n = 0; 2 * n < bins; n++) {
-            to = copy_rows(to, *x + n * columns, 0, gap, 1, columns, sign);
-            if (2 * n + 1 < bins) to = copy_rows(to, *x + (bins - 1 - n) * columns, 0, gap, 1, columns, -sign);
+            to = copy_rows(to, *x + n * columns, 0, gap, 1, columns, 1);
+            if (2 * n + 1 < bins) to = copy_rows(to, *x + (bins - 1 - n) * columns, 0, gap, 1, columns, -1);
         }
     }
     swap(x, spare);

@@ -9,7 +9,7 @@ import numpy as np
 from ...nn.cell import FRAME_SAMPLES, NEXT, Entry, Shape, Weights
 from ...nn.ops import Array, Ops
 from .cycles import CYCLES, TABLE_SAMPLES
-from .oscillator import noise_spectra, play
+from .oscillator import NOISE_LOOP_WINDOWS, noise_spectra, play
 from .stft import BANDS, PADDED, PADDED_STFT, TRIANGLES, WINDOW
 
 SOURCES = CYCLES + 1  # the last is noise
@@ -17,6 +17,7 @@ GAINS = SOURCES * BANDS  # the network's first units are the gains' logits
 LEAK = np.float32(0.85)  # the share of its state that the network keeps from frame to frame
 SPREAD = np.tile(TRIANGLES, 3)[:, :PADDED] * np.float32(2)  # from bands to a spectrum, with a gain of 2 at most
 TAIL = slice(FRAME_SAMPLES, WINDOW)
+_MOST_WINDOWS = 80  # The place in the noise stops growing here, after the longest fade.
 
 # Each tensor costs a call on the way in and out of a graph, so the state is packed into three.
 _PROGRESS = (
@@ -43,7 +44,9 @@ def _counting(length: int) -> Array:
 
 def noise_at(ops: Ops, place: Array, count: int) -> Array:
     """[batch, count * 208]: the spectra of `count` windows of noise, from `place` [batch, 1] on."""
-    return ops.take(noise_spectra(), place + _counting(count * PADDED))
+    loop = NOISE_LOOP_WINDOWS * PADDED
+    start = place - ops.floor(place * (1 / loop)) * loop
+    return ops.take(noise_spectra()[:, : loop + count * PADDED], start + _counting(count * PADDED))
 
 
 def progress_of(ops: Ops, oscillators: Array, fresh: Array, windows: Array, noise_place: Array) -> Array:
@@ -91,7 +94,7 @@ def steps(count: int, ops: Ops, weights: Weights, hidden: Array, progress: Array
     lags, oscillators = (ops.reshape(part, (batch, CYCLES, -1)) for part in (plan[:, _LAGS], progress[:, _OSCILLATORS]))
     fresh, oscillators = play(ops, plan, lags, oscillators, samples)
     played = ops.concat([ops.reshape(progress[:, _PLAYED], (batch, CYCLES, -1)), fresh])
-    place = ops.minimum(progress[:, _NOISE_PLACE], np.float32(noise_spectra().size - count * PADDED))
+    place = ops.minimum(progress[:, _NOISE_PLACE], np.float32((_MOST_WINDOWS - count) * PADDED))
     windows = synthesize(ops, hiddens, played, noise_at(ops, place, count), plan[:, _ENVELOPE])
 
     tails = progress[:, _LAST_TAIL]

@@ -13,16 +13,16 @@ from .stft import PADDED_STFT, WINDOW
 _GLIDE_SAMPLES = 450  # the time constant with which a glide settles
 _STEADY_PITCH = np.array([1, 0], np.float32)  # one turn a period, and no glide
 
-_NOISE_SAMPLES, _NOISE_WINDOWS = 2400, 80  # enough windows for the longest fade
+_NOISE_SAMPLES = 2400
 NOISE_LOOP_WINDOWS = _NOISE_SAMPLES // FRAME_SAMPLES
 
 
 @cache
 def noise_spectra() -> Array:
-    """[1, window * 208]: a loop of noise. Made on first use, since exported graphs hold their own copy."""
+    """[1, window * 208]: a loop of noise, twice over. Made on first use, since exported graphs hold their own copy."""
     # The legacy generator's sequence is frozen across numpy releases.
     noise = np.random.RandomState(0).standard_normal(_NOISE_SAMPLES).astype(np.float32)
-    looped = noise[np.arange(-FRAME_SAMPLES, _NOISE_WINDOWS * FRAME_SAMPLES) % _NOISE_SAMPLES]
+    looped = noise[np.arange(-FRAME_SAMPLES, 2 * _NOISE_SAMPLES) % _NOISE_SAMPLES]
     return NUMPY.dft(NUMPY.frames(looped[None], WINDOW, FRAME_SAMPLES), PADDED_STFT).reshape(1, -1)
 
 
