@@ -78,6 +78,11 @@ def _sigmoid(x: Array) -> Array:
     return y
 
 
+def _max(x: Array) -> Array:
+    # For one row, finding the place takes a third of the time that a reduction does.
+    return x[..., x.argmax(), None] if x.size == x.shape[-1] else np.maximum.reduce(x, -1, keepdims=True)
+
+
 def _take(rows: Array, places: Array) -> Array:
     indices = places.astype(np.intp)
     if len(rows) > 1:
@@ -118,7 +123,7 @@ NUMPY = Ops(
     by_mask=lambda mask, ones, zeros: np.where(mask > 0.5, ones, zeros),
     sum=lambda x: np.add.reduce(x, -1, keepdims=True),
     energy=lambda x: np.vdot(x, x) if x.size == x.shape[-1] else np.add.reduce(x * x, -1, keepdims=True),
-    max=lambda x: np.maximum.reduce(x, -1, keepdims=True),
+    max=_max,
     cumsum=lambda x: np.add.accumulate(x, -1),
     argmax=lambda x: x.argmax(-1, keepdims=True).astype(np.float32),
     concat=lambda parts: np.concatenate(parts, -1),

@@ -1,5 +1,6 @@
 """The audio that carries on from a stretch of history, computed only as far as it is read."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -19,16 +20,13 @@ _UNIT_GAIN = np.float32(1)
 class Extrapolation:
     """Joins `pieces`, each [1, samples] and `most_samples` in all. After the last, there is silence."""
 
-    __slots__ = ("_pieces", "_ready", "_samples")
+    __slots__ = ("_pieces", "_ready", "_samples", "ceiling")
 
     def __init__(self, pieces: Iterator[Floats], most_samples: int) -> None:
         self._pieces = pieces
         self._samples = np.empty(most_samples, np.float32)
         self._ready = 0
-
-    def clip(self, ceiling: Floats) -> None:
-        """Holds all that is yet to be read within +-`ceiling`."""
-        self._pieces = (clipped(NUMPY, piece, ceiling) for piece in self._pieces)
+        self.ceiling = math.inf  # Whatever is yet to be computed is clipped to this.
 
     def read(self, start: int, stop: int) -> Floats:
         """A view, not to be changed."""
@@ -36,28 +34,37 @@ class Extrapolation:
             if (piece := next(self._pieces, None)) is None:
                 known = self._samples[start : self._ready]
                 return np.concatenate([known, np.zeros(stop - start - len(known), np.float32)])
+            if _peak(piece) > self.ceiling:
+                piece = clipped(NUMPY, piece, np.float32(self.ceiling))
             self._samples[self._ready : self._ready + piece.size] = piece
             self._ready += piece.size
         return self._samples[start:stop]
+
+
+def _peak(audio: Floats) -> float:
+    """Finding out that there is nothing to clip costs a third as much as clipping."""
+    return max(audio.item(audio.argmax()), -audio.item(audio.argmin()))
 
 
 def limited_and_faded(frames: Frames, history: Floats, settings: StreamSettings) -> Extrapolation:
     """Holds each frame below the loudest one of `history` [1, samples], and fades them out."""
 
     def pieces() -> Iterator[Floats]:
-        # Frames below the history's mean frame, as many are, would pass the limiter unchanged.
-        idle_below = min(float(np.vdot(history, history)) * FRAME_SAMPLES / history.size, FULL_SCALE**2)
+        # Frames below the history's mean frame, as many are, pass the limiter unchanged whatever its ceiling.
+        idle_below = float(np.vdot(history, history)) * FRAME_SAMPLES / history.size
         ceiling, gain, start = None, _UNIT_GAIN, 0
         for audio in frames:
             stop = start + audio.size
             rows = audio if audio.size <= FRAME_SAMPLES else audio.reshape(-1, FRAME_SAMPLES)
-            for index, energy in enumerate(rows.dot(rows.T).diagonal().tolist()):
+            energies = rows.dot(rows.T).diagonal().tolist()
+            for index, energy in enumerate(energies):
                 if ceiling is None and energy > idle_below:
                     ceiling = limiter_ceiling(NUMPY, history)[0, 0]
-                    idle_below = min(float(ceiling), FULL_SCALE**2)
+                    idle_below = float(ceiling)
                 if energy > idle_below or gain < 1:
-                    frame, gain = limited(NUMPY, rows[index : index + 1], ceiling, gain)
-                    rows[index] = saturated(NUMPY, frame) if energy > FULL_SCALE**2 else frame
+                    rows[index], gain = limited(NUMPY, rows[index : index + 1], ceiling, gain)
+            if max(energies) > FULL_SCALE**2 and _peak(audio) > FULL_SCALE:
+                audio = saturated(NUMPY, audio)
             yield audio * settings.fade[start:stop] if stop > settings.fade_start_samples else audio
             if stop >= settings.fade_end_samples:
                 return

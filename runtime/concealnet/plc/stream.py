@@ -102,7 +102,10 @@ class Stream:
         a hole of more than 10 s, or a step back of more than 1 s, the timeline starts afresh.
         """
         check_samples(pcm, "pcm")
-        timestamp = operator.index(timestamp)
+        try:
+            timestamp = operator.index(timestamp)
+        except TypeError:
+            raise TypeError(f"timestamp must be an integer that counts samples, not {timestamp!r:.40}") from None
         if not len(pcm):
             return pcm.copy()
         missing, repeated = self._timestamps.place(timestamp, self._received_samples + self._concealed_samples)
@@ -187,6 +190,15 @@ class Stream:
         gap.end += len(out)
         if next_packet is not None and len(next_packet):
             gap.next_packet = as_float32(next_packet[: self._synthesizer.history_samples]) * INT16_SCALE
+        elif not self._delay and len(out) <= _BLOCK_SAMPLES and len(self._gaps) == 1:
+            # The usual lost packet, without the bookkeeping that revisions need.
+            if self._written == gap.start:
+                self._begin(gap)
+            concealed = gap.read(self._written, gap.end)
+            self._append(len(out))[:] = concealed
+            self._rendered = gap.end
+            _hand_out(concealed, out)
+            return
         for start in range(0, len(out), _BLOCK_SAMPLES):
             block = out[start : start + _BLOCK_SAMPLES]
             self._append(len(block))

@@ -66,7 +66,7 @@ class Synthesizer:
         if self._resampled:
             audio = at_stream_rate(audio, low_history, history, self._sample_rate, settings.fade_end_samples)
         if settings.max_overshoot:
-            audio.clip(peak_ceiling(NUMPY, history, settings.max_overshoot))
+            audio.ceiling = peak_ceiling(NUMPY, history, settings.max_overshoot).item()
         return audio
 
     def without_overshoot(self, audio: Floats, past: Floats, future: Floats) -> Floats:

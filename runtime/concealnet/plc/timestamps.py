@@ -34,6 +34,8 @@ class Timestamps:
 
     def place(self, timestamp: int, position: int) -> Placement:
         """`position` counts the samples that the stream has been given, received or lost."""
+        if timestamp - position == self._origin and not self._hole and self._former_origin is None:
+            return _IN_ORDER
         origin, former, self._former_origin = self._origin, self._former_origin, None
         if origin is None:
             return self._restart(timestamp, position)

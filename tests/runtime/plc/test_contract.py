@@ -134,6 +134,20 @@ def test_out_is_filled_and_may_be_the_input(fastest, pcm):
         np.testing.assert_array_equal(gap, plain.conceal(320))
 
 
+@pytest.mark.parametrize("dtype", [np.int16, np.float16, np.float32, np.float64])
+def test_strided_and_read_only_arrays_give_what_plain_ones_do(fastest, pcm, dtype):
+    audio = pcm[:5000] if dtype == np.int16 else (pcm[:5000] / 32768).astype(dtype)
+    column = np.frombuffer(np.repeat(audio, 2).tobytes(), dtype)[::2]
+    plain, odd = fastest.stream(), fastest.stream()
+    for start, stop, two_sided in [(0, 4000, False), (4100, 4400, True), (4500, 4800, False)]:
+        played, gap = np.empty(2 * (stop - start), dtype)[::2], np.empty(200, dtype)[::2]
+        np.testing.assert_array_equal(odd.process(column[start:stop], played), plain.process(audio[start:stop]))
+        odd.conceal(100, gap, column[stop + 100 :] if two_sided else None)
+        np.testing.assert_array_equal(gap, plain.conceal(100, None, audio[stop + 100 :] if two_sided else None))
+        assert gap.any()
+    assert odd.stats == plain.stats
+
+
 def test_floats_beyond_full_scale_saturate_when_the_type_changes(default):
     stream = default.stream(lookahead_ms=1)
     stream.process(np.full(16, 1.5, np.float32))
@@ -180,6 +194,7 @@ def test_stats_count_samples_and_gaps(default, pcm):
         (lambda s: s.conceal(-1), ValueError, "-1"),
         (lambda s: s.conceal(10**12), ValueError, "an hour"),
         (lambda s: s.conceal(2.5), TypeError, "integer"),
+        (lambda s: s.push(np.zeros(9, np.int16), 0.02), TypeError, "timestamp .* counts samples"),
         (lambda s: s.conceal(9, next_packet=np.array([np.nan])), ValueError, "next_packet"),
     ],
 )
