@@ -22,7 +22,7 @@ from .report import Report
 from .vela import Compiled, check_installed, compile_graph
 
 _STEP_SAMPLES = {"concealer": FRAME_SAMPLES, "emotion": STEP_SAMPLES}
-_MARKER, _MARKER_OF_0_1_0 = "include/concealnet_graphs.h", "concealnet_graphs.h"
+_MARKER = "include/concealnet_graphs.h"
 
 
 def build(
@@ -36,11 +36,10 @@ def build(
     exported = precision in precisions_in(model, "litert")
     if exported and data:
         raise InputError(f"{name} is calibrated already; leave out --data, or export it again with that")
-    marker = _MARKER_OF_0_1_0 if output and (output / _MARKER_OF_0_1_0).exists() else _MARKER
-    with board_folder(output, marker, [name], force) if output else nullcontext() as folder:
+    with board_folder(output, _MARKER, [name], force) if output else nullcontext() as folder:
         model = model if exported else _exported(name, precision, data)
         compiled = _compiled(model, precision, npus)
-        live = list(called_entries(model))
+        live = called_entries(model)
         if folder:
             write_firmware(folder, name, model, {npu: {e: compiled[npu][e] for e in live} for npu in compiled})
     described = model.manifest["graphs"][graph_name("litert", precision)]

@@ -21,31 +21,14 @@ class Report:
 
 
 def format_report(report: Report) -> str:
-    rows = [
-        [
-            "NPU",
-            "graph",
-            "NPU ops",
-            "CPU ops",
-            "NPU MACs",
-            "CPU MACs",
-            "arena KiB",
-            "fast KiB",
-            "flash or DRAM KiB",
-            "NPU ms",
-        ]
-    ]
+    titles = "NPU ops", "CPU ops", "NPU MACs", "CPU MACs", "arena KiB", "fast KiB", "flash or DRAM KiB", "NPU ms"
+    rows = [["NPU", "graph", *titles]]
     for npu, entries in report.estimates.items():
         for entry, one in entries.items():
             counts = one.npu_operators, sum(one.cpu_operators.values())
             work = one.npu_multiplications, report.cpu_multiplications[entry]
-            sizes = (
-                _kib(one.memory.arena_bytes),
-                _kib(one.memory.fast_bytes),
-                f"{one.external_kib:.0f}",
-                f"{one.npu_ms:.2f}",
-            )
-            rows.append([npu, entry, *(f"{count:,}" for count in (*counts, *work)), *sizes])
+            sizes = _kib(one.memory.arena_bytes), _kib(one.memory.fast_bytes), f"{one.external_kib:.0f}"
+            rows.append([npu, entry, *(f"{count:,}" for count in (*counts, *work)), *sizes, f"{one.npu_ms:.2f}"])
     caveat = "" if report.within_bounds else " This precision loses more against float than the bounds allow."
     opening = f"{report.model} at {report.precision}. Memory and times are estimates, not measurements.{caveat}"
     return "\n\n".join([opening, aligned(rows, 2), "\n".join(_verdict(report, npu) for npu in report.estimates)])

@@ -1,6 +1,7 @@
 """concealnet board web"""
 
 import argparse
+import shlex
 
 from concealnet.dsp.pcm import SAMPLE_RATES
 
@@ -20,4 +21,5 @@ def run(args: argparse.Namespace) -> None:
     from concealnet_boards.web.writer import write_site
 
     write_site(args.output, args.model, args.rate or SAMPLE_RATES, args.force)
-    print(f"Wrote {args.output}. To hear it, serve that folder: python -m http.server -b 127.0.0.1")
+    serve = f"python -m http.server -b 127.0.0.1 -d {shlex.quote(str(args.output))}"
+    print(f"Wrote {args.output}. To hear it, run this and open http://127.0.0.1:8000: {serve}")
