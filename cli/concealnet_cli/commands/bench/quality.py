@@ -20,7 +20,7 @@ _TERMS = """\
 peers (one that is not installed, or cannot carry a condition, is reported as missing):
   drop                  the hole left out, which only plcmos and wer can score
   zero, repeat, linear  silence; the last packet again; a straight line
-  spandsp               spandsp's pitch repetition
+  spandsp               spandsp's pitch repetition, from Debian's libspandsp2
   opus, opus-deep       libopus's classic and deep PLC, at 16 and 48 kHz and for multiples of 10 ms
   opus-fec              deep PLC, with a gap's last frame from the next one's in-band FEC
   *-spliced             that peer's gaps in the original, with cross-fades of 10 ms
