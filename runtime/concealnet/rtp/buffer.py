@@ -1,6 +1,7 @@
 """Placed packets, in order, until they are decoded."""
 
 import math
+from bisect import insort
 from collections import deque
 from collections.abc import Iterator
 
@@ -29,10 +30,10 @@ class PacketBuffer:
         elif placed.codec is None:
             self.signals.append(placed)
         else:
-            place = len(queue)
-            while place and queue[place - 1].number > number:
-                place -= 1
-            queue.insert(place, placed)
+            if queue and queue[-1].number > number:
+                insort(queue, placed, key=lambda each: each.number)
+            else:
+                queue.append(placed)
             while len(queue) > HISTORY_PACKETS or queue[-1].position - queue[0].position > self._max_seconds:
                 self.take()
                 self.discarded += 1

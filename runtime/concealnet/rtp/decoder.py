@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from ..dsp.pcm import Pcm
 from ..plc.concealer import Concealer
 from .codecs import Codec, ConcealingDecoder, Piece
 from .converter import RateConverter
@@ -53,6 +54,18 @@ class StreamDecoder:
             placed = replace(placed, duration=(sum(len(piece.audio) for piece in pieces) - filled) / rate)
         self.last = placed
         return self._give(pieces)
+
+    def decode_next(self, placed: Placed) -> Pcm | None:
+        """`decode` for a packet that follows the last with nothing played in between."""
+        if not (placed.is_expected and self.last and placed.number == self.last.number + 1):
+            pieces = self.decode(placed)
+            return pieces[0].audio if pieces else None
+        if not (pieces := self._decoder.decode(placed.packet.payload, 0, 0, (), placed.codec)):
+            self.undecodable += 1
+            return None
+        audio, self.last = pieces[0].audio, placed
+        self.seconds += len(audio) / self._codec_rate
+        return self._converter.convert(audio) if self._converter else audio
 
     def _open(self, sender: int, codec: Codec) -> None:
         self.seconds -= self._converter.held_seconds if self._converter else 0

@@ -1,7 +1,6 @@
 """How long packets should wait, judged from how late recent ones came."""
 
 import statistics
-from bisect import bisect_left, insort
 from collections import deque
 
 from .timeline import EPSILON_SECONDS
@@ -10,6 +9,7 @@ _MEMORY_SECONDS = 5
 _MIN_PACKETS = 25  # remembered across a pause, however long
 _MAX_PACKETS = 512
 _ON_TIME_SHARE = 0.98
+_UPDATE_PACKETS = 25  # between updates, unless one comes late
 _SHIFT_PACKETS, _SHIFT_SECONDS = 10, 0.3  # so many late packets in a row, over so long, are not a stall's burst
 
 
@@ -23,8 +23,9 @@ class DelayEstimate:
 
     def __init__(self, min_delay: float, max_delay: float) -> None:
         self._min_delay, self._max_delay = min_delay, max_delay
-        self._recent: deque[tuple[float, float]] = deque()  # arrival and transit
-        self._transits: list[float] = []  # the same transits, ascending
+        self._arrivals: deque[float] = deque(maxlen=_MAX_PACKETS)
+        self._transits: deque[float] = deque(maxlen=_MAX_PACKETS)
+        self._until_update = 0
         self._late: deque[float] = deque(maxlen=_SHIFT_PACKETS)  # the last transits of a run of late packets
         self._late_since = self._latest = 0.0
         self.typical = self.target = 0.0
@@ -42,8 +43,14 @@ class DelayEstimate:
             self._shift(transit - self.typical)
         if self._late:
             self._late.clear()
-            self._record(arrival, self._latest)
-        self._record(arrival, transit)
+            self._arrivals.append(arrival)
+            self._transits.append(self._latest)
+            self._until_update = 0
+        self._arrivals.append(arrival)
+        self._transits.append(transit)
+        self._until_update -= 1
+        if self._until_update <= 0:
+            self._update(arrival)
 
     def _add_late(self, arrival: float, transit: float) -> None:
         late = self._late
@@ -57,18 +64,16 @@ class DelayEstimate:
 
     def _shift(self, seconds: float) -> None:
         """The route has changed, or the sender's clock stood still in a pause. The jitter is taken to be as it was."""
-        self._recent = deque((arrival, transit + seconds) for arrival, transit in self._recent)
-        self._transits = [transit + seconds for transit in self._transits]
+        self._transits = deque((transit + seconds for transit in self._transits), _MAX_PACKETS)
         self.typical += seconds
         self.target += seconds
 
-    def _record(self, arrival: float, transit: float) -> None:
-        recent, transits = self._recent, self._transits
-        recent.append((arrival, transit))
-        insort(transits, transit)
-        while len(recent) > _MIN_PACKETS and (recent[0][0] < arrival - _MEMORY_SECONDS or len(recent) > _MAX_PACKETS):
-            del transits[bisect_left(transits, recent.popleft()[1])]
-        count = len(transits)
-        self.typical = typical = transits[count // 2]
-        wanted = transits[int((count - 1) * _ON_TIME_SHARE)] - typical
-        self.target = typical + (self._min_delay if wanted <= self._min_delay else min(wanted, self._max_delay))
+    def _update(self, now: float) -> None:
+        while len(self._arrivals) > _MIN_PACKETS and self._arrivals[0] < now - _MEMORY_SECONDS:
+            self._arrivals.popleft()
+            self._transits.popleft()
+        transits = sorted(self._transits)
+        self.typical = transits[len(transits) // 2]
+        wanted = transits[int((len(transits) - 1) * _ON_TIME_SHARE)] - self.typical
+        self.target = self.typical + min(max(wanted, self._min_delay), self._max_delay)
+        self._until_update = min(len(transits), _UPDATE_PACKETS)

@@ -65,10 +65,11 @@ class Intake:
             self._rtcp += is_rtcp(datagram)
             self._malformed += not is_rtcp(datagram)
             return []
-        sender, codec, switch = (address, packet.ssrc), self._codec(packet), self.switch
-        if codec is None and packet.payload_type != COMFORT_NOISE and len(packet.payload) > EVENT_BYTES:
-            self._unsupported += 1
-        if switch.current is None and codec:
+        sender, switch = (address, packet.ssrc), self.switch
+        codec = self._codecs.get(packet.payload_type) if packet.payload else None
+        if codec is None:
+            self._unsupported += packet.payload_type != COMFORT_NOISE and len(packet.payload) > EVENT_BYTES
+        elif switch.current is None:
             switch.follow(sender, packet, packet)
             self._ssrc = packet.ssrc
         if sender == switch.current:

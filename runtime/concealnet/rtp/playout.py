@@ -2,9 +2,11 @@
 
 import statistics
 from collections import deque
+from collections.abc import Sequence
 
 import numpy as np
 
+from ..dsp.pcm import Pcm
 from ..plc.concealer import Concealer
 from .buffer import PacketBuffer
 from .codecs import Piece
@@ -20,6 +22,9 @@ _ROUNDING_SECONDS = 0.001
 _SHORT_SECONDS, _EXCESS_SECONDS = 0.015, 0.022  # how far the delay may stray below and above its target
 _CAUGHT_UP_SECONDS = 0.005
 _WAITS_REMEMBERED = 25
+_LEVEL_STRIDE = 6  # packets, while the delay is right; measuring the level of each would add a quarter to the work
+
+Played = tuple[Pcm, bool]  # a `Piece`, or the plain pair that is quicker to make
 
 
 class Playout:
@@ -36,6 +41,7 @@ class Playout:
         self._origin = now  # of the decoder's seconds; stretching moves it
         self._offset = 0.0
         self._tolerance = _EXCESS_SECONDS  # less while catching up, so that it is done in one go
+        self._until_rest = 0  # packets
         self._played_until = now  # when the last packet ended
         self._waits: deque[float] = deque(maxlen=_WAITS_REMEMBERED)
 
@@ -52,7 +58,7 @@ class Playout:
             self._delay.add(arrival, arrival - placed.position)
         self.buffer.add(placed)
 
-    def render(self, wanted: float) -> list[Piece]:
+    def render(self, wanted: float) -> Sequence[Played]:
         """What plays next: packets, with any concealment that leads into them, or up to `wanted` seconds of filling."""
         queue, last, now = self.buffer.queue, self.decoder.last, self._origin + self.decoder.seconds
         if not queue:
@@ -86,34 +92,42 @@ class Playout:
                 self._offset = max(self._offset, buffer.queue[-1].transit + delay.standing)
         return max(head.position + min(self._offset, head.transit + self._max_delay) - now, 0)
 
-    def _play_on(self, now: float) -> list[Piece]:
+    def _play_on(self, now: float) -> list[Played]:
         """Plays the packet that follows without a break, stretched if the delay is wrong."""
-        queue, head = self.buffer.queue, self.buffer.take()
-        pieces = self.decoder.decode(head)
-        if not pieces:
-            return pieces
+        head = self.buffer.take()
+        audio = self.decoder.decode_next(head)
+        if audio is None:
+            return []
         self._note_played(head, now)
         error = self._offset - self._delay.target
         if error > self._tolerance:  # Only audio that is really waiting can be caught up.
-            error = max(min(error, self._offset - (queue[-1] if queue else head).transit - self._min_delay), 0)
-        if -_SHORT_SECONDS <= error <= self._tolerance:
-            self._tolerance = _EXCESS_SECONDS
-            self._stretcher.rest(pieces[-1].audio)
-            return pieces
-        while queue and self._played_until - now < WINDOW_SECONDS and follows(self.decoder.last or head, queue[0]):
+            newest = self.buffer.queue[-1] if self.buffer.queue else head
+            error = max(min(error, self._offset - newest.transit - self._min_delay), 0)
+        if not -_SHORT_SECONDS <= error <= self._tolerance:
+            audio = self._stretched(audio, error)
+            self._until_rest = 0
+        elif self._until_rest:
+            self._until_rest -= 1
+        else:
+            self._stretcher.rest(audio, _LEVEL_STRIDE)
+            self._tolerance, self._until_rest = _EXCESS_SECONDS, _LEVEL_STRIDE - 1
+        return [(audio, False)]
+
+    def _stretched(self, audio: Pcm, error: float) -> Pcm:
+        queue, decoder, window = self.buffer.queue, self.decoder, WINDOW_SECONDS * self._sample_rate
+        while len(audio) < window and queue and decoder.last and follows(decoder.last, queue[0]):
             head = self.buffer.take()
-            if not (more := self.decoder.decode(head)):
+            if (more := decoder.decode_next(head)) is None:
                 break
-            pieces += more
+            audio = np.concatenate([audio, more])
             self._note_played(head, self._played_until)
-        audio = np.concatenate([piece.audio for piece in pieces])
         stretched = self._stretcher.stretch(audio, error)
         added = (len(stretched) - len(audio)) / self._sample_rate
         self._tolerance = _CAUGHT_UP_SECONDS if added < 0 else _EXCESS_SECONDS
         self._origin += added
         self._offset += added
-        self._played_until = self._origin + self.decoder.seconds
-        return [Piece(stretched, False)]
+        self._played_until = self._origin + decoder.seconds
+        return stretched
 
     def _note_played(self, placed: Placed, start: float) -> None:
         self._offset = start - placed.position

@@ -12,9 +12,9 @@ from ..dsp.pcm import Pcm, check_length, check_rate
 from ..errors import InputError
 from ..loading import load
 from ..plc.concealer import Concealer
-from .codecs import STATIC_CODECS, Codec, Piece
+from .codecs import STATIC_CODECS, Codec
 from .intake import Intake, ReceiverStats
-from .playout import Playout
+from .playout import Played, Playout
 from .timeline import Placed
 
 MIN_DELAY_MS = 20
@@ -52,7 +52,7 @@ class Receiver:
         self._intake = Intake(self._sample_rate, _HELD_PACKETS)
         self._intake.add_codecs({**STATIC_CODECS, **(codecs or {})})
         self._playout: Playout | None = None
-        self._ready: deque[Piece] = deque()
+        self._ready: deque[Played] = deque()
         self._pulled = self._concealed = 0
 
     @property
@@ -65,7 +65,7 @@ class Receiver:
             playout = self._playout
             if playout is None:
                 return self._intake.stats(0, 0, 0)
-            ready_seconds = sum(len(piece.audio) for piece in self._ready) / self._sample_rate
+            ready_seconds = sum(len(audio) for audio, _ in self._ready) / self._sample_rate
             return self._intake.stats(
                 playout.buffer.late,
                 playout.buffer.discarded,
@@ -82,50 +82,49 @@ class Receiver:
 
     def push(self, datagram: bytes | bytearray | memoryview, address: Hashable = None) -> None:
         """Takes a UDP payload as soon as it arrives. With `address`, senders that share an SSRC are told apart."""
-        datagram = datagram if isinstance(datagram, bytes) else bytes(memoryview(datagram))
+        if type(datagram) is not bytes:
+            datagram = bytes(memoryview(datagram))
         with self._lock:
-            self._accept(self._intake.add(datagram, address, self._pulled / self._sample_rate))
+            for placed in self._intake.add(datagram, address, self._pulled / self._sample_rate):
+                (self._playout or self._start(placed)).add(placed)
 
     def pull(self, n: int) -> Pcm:
         """The next `n` samples: received audio, concealment, or silence before a call and in its pauses."""
-        return _joined(self._pull(n))
+        pieces = self._pull(n)
+        return pieces[0][0] if len(pieces) == 1 else np.concatenate([audio for audio, _ in pieces])
 
     def pull_flagged(self, n: int) -> tuple[Pcm, NDArray[np.bool_]]:
         """Like `pull`, with one flag a sample: True where the concealer made it up."""
-        pieces = self._pull(n)
-        flags = np.array([piece.synthesized for piece in pieces]).repeat([len(piece.audio) for piece in pieces])
-        return _joined(pieces), flags
+        audio, synthesized = zip(*self._pull(n), strict=True)
+        return np.concatenate(audio), np.array(synthesized).repeat([len(each) for each in audio])
 
-    def _pull(self, n: int) -> list[Piece]:
-        n = operator.index(n)
+    def _pull(self, n: int) -> list[Played]:
+        wanted = n = operator.index(n)
         check_length(n, self._sample_rate, "pull")
-        pieces: list[Piece] = []
-        wanted, ready = n, self._ready
+        pieces, ready = [], self._ready
         with self._lock:
             while wanted and (playout := self._playout):
                 if not ready:
                     if self._intake.switch.candidates and not playout.buffer.queue:
-                        self._accept(self._intake.switch_sender(self._pulled / self._sample_rate, _BACKLOG_SECONDS))
-                    ready.extend(playout.render(wanted / self._sample_rate))
-                    continue
-                audio, synthesized = piece = ready.popleft()
-                if len(audio) > wanted:
-                    ready.appendleft(Piece(audio[wanted:], synthesized))
-                    audio, _ = piece = Piece(audio[:wanted], synthesized)
-                pieces.append(piece)
-                wanted -= len(audio)
+                        self._switch_sender(playout)
+                    ready += playout.render(wanted / self._sample_rate)
+                    if not ready:
+                        continue
+                audio, synthesized = ready.popleft()
+                if (length := len(audio)) > wanted:
+                    ready.appendleft((audio[wanted:], synthesized))
+                    audio, length = audio[:wanted], wanted
+                pieces.append((audio, synthesized))
+                wanted -= length
                 if synthesized:
-                    self._concealed += len(audio)
+                    self._concealed += length
             self._pulled += n
-        return pieces or [Piece(np.zeros(n, np.int16), False)]
+        return pieces or [(np.zeros(n, np.int16), False)]
 
-    def _accept(self, placed: list[Placed]) -> None:
-        for each in placed:
-            if self._playout is None:
-                now = self._pulled / self._sample_rate
-                self._playout = Playout(self._model, self._sample_rate, each, now, *self._delays)
-            self._playout.add(each)
+    def _switch_sender(self, playout: Playout) -> None:
+        for placed in self._intake.switch_sender(self._pulled / self._sample_rate, _BACKLOG_SECONDS):
+            playout.add(placed)
 
-
-def _joined(pieces: list[Piece]) -> Pcm:
-    return pieces[0].audio if len(pieces) == 1 else np.concatenate([piece.audio for piece in pieces])
+    def _start(self, first: Placed) -> Playout:
+        self._playout = Playout(self._model, self._sample_rate, first, self._pulled / self._sample_rate, *self._delays)
+        return self._playout

@@ -11,7 +11,6 @@ _MIN_CORRELATION = 0.8
 _SPLICE_SECONDS = 0.005
 _QUIET_POWER = 0.003  # of recent speech
 _POWER_HALF_LIFE_SECONDS = 2
-_POWER_STRIDE = 4  # packets, while the delay is right; measuring each would add a tenth to a receiver's work
 _LARGE_ERROR_SECONDS = 0.05
 _BRIEF_PAUSE_SECONDS, _PAUSE_SECONDS = 0.035, 0.115  # the quiet that a large and a small error wait for
 _PATIENCE = 0.4  # seconds of error times seconds without a pause, before speech itself is stretched
@@ -23,14 +22,11 @@ class TimeStretcher:
     def __init__(self, sample_rate: int) -> None:
         self._sample_rate = sample_rate
         self._speech_power = self._quiet_seconds = self._impatience = 0.0
-        self._rests = 0
 
-    def rest(self, audio: Pcm) -> None:
-        """Takes audio that plays as it is, because the delay is right."""
+    def rest(self, audio: Pcm, packets: int) -> None:
+        """Takes one of so many `packets` that play as they are, because the delay is right."""
         self._quiet_seconds = self._impatience = 0.0
-        if not self._rests % _POWER_STRIDE:
-            self._is_quiet(audio.astype(np.float32), _POWER_STRIDE)
-        self._rests += 1
+        self._is_quiet(audio.astype(np.float32), packets)
 
     def stretch(self, audio: Pcm, excess_seconds: float) -> Pcm:
         """Shorter by up to `excess_seconds`, or longer if that is negative; or as it is, to wait for a better place."""
@@ -48,9 +44,9 @@ class TimeStretcher:
             return audio
         return accelerate(audio, period) if excess_seconds > 0 else expand(audio, period)
 
-    def _is_quiet(self, samples: Floats, stride: int) -> bool:
+    def _is_quiet(self, samples: Floats, packets: int) -> bool:
         power = float(samples.dot(samples)) / max(len(samples), 1)
-        decay = 0.5 ** (stride * len(samples) / self._sample_rate / _POWER_HALF_LIFE_SECONDS)
+        decay = 0.5 ** (packets * len(samples) / self._sample_rate / _POWER_HALF_LIFE_SECONDS)
         self._speech_power = max(power, self._speech_power * decay)
         return power <= _QUIET_POWER * self._speech_power
 
@@ -58,7 +54,7 @@ class TimeStretcher:
 def pitch_period(audio: Floats, sample_rate: int, most: int) -> tuple[int, float]:
     """The lag of up to `most` samples at which the start of `audio` best repeats, and the correlation there."""
     longest = min(round(_MAX_PERIOD_SECONDS * sample_rate), len(audio) // 2, most)
-    shortest = round(_MIN_PERIOD_SECONDS * sample_rate)
+    shortest = max(round(_MIN_PERIOD_SECONDS * sample_rate), longest // 2)  # Shorter periods have a multiple above it.
     if longest < shortest:
         return 0, 0.0
     width = min(round(_MAX_PERIOD_SECONDS * sample_rate), len(audio) - longest)

@@ -1,6 +1,7 @@
 """The packets placed of late: enough of each to know its duplicate, and to put a reordered one back beside it."""
 
 import math
+import struct
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -8,11 +9,12 @@ from ..packet import Packet, timestamp_step
 from .placed import MAX_JITTER_SECONDS, NEARBY_PACKETS, ROUNDING_SHARE, Placed
 
 HISTORY_PACKETS = 512
+_SEEN = struct.Struct("?Iqqdd")  # whether the slot is filled, and then _Seen's fields
 
 
 class _Seen(NamedTuple):
-    number: int
     timestamp: int
+    number: int
     digest: int
     position: float
     duration: float
@@ -20,15 +22,15 @@ class _Seen(NamedTuple):
 
 class History:
     def __init__(self) -> None:
-        # _Seen's fields, as plain tuples, which the garbage collector need not follow.
-        self._ring: list[tuple[int, int, int, float, float] | None] = [None] * HISTORY_PACKETS
+        self._ring = bytearray(HISTORY_PACKETS * _SEEN.size)  # Packed, it takes a sixth of the memory of tuples.
 
     def __contains__(self, number: int) -> bool:
         return self._recall(number) is not None
 
     def add(self, placed: Placed) -> None:
-        seen = placed.number, placed.packet.timestamp, hash(placed.packet.payload), placed.position, placed.duration
-        self._ring[placed.number % HISTORY_PACKETS] = seen
+        packet, number = placed.packet, placed.number
+        at, digest = number % HISTORY_PACKETS * _SEEN.size, hash(packet.payload)
+        _SEEN.pack_into(self._ring, at, True, packet.timestamp, number, digest, placed.position, placed.duration)
 
     def repeats(self, number: int, packet: Packet) -> bool:
         """A duplicate has the same content too. A sender that restarts has only the same number."""
@@ -63,5 +65,6 @@ class History:
         return next((seen for seen in map(self._recall, numbers) if seen and seen.duration), None)
 
     def _recall(self, number: int) -> _Seen | None:
-        seen = self._ring[number % HISTORY_PACKETS]
-        return _Seen(*seen) if seen and seen[0] == number else None
+        is_filled, *fields = _SEEN.unpack_from(self._ring, number % HISTORY_PACKETS * _SEEN.size)
+        seen = _Seen(*fields)
+        return seen if is_filled and seen.number == number else None

@@ -26,6 +26,7 @@ class Placed:
     codec: Codec | None
     sender: int  # counts the changes of sender
     starts_run: bool = False  # only arrival times can say how long before it the last run ended
+    is_expected: bool = False  # a valid payload that carries on from the number before it, in the same codec
 
     @property
     def end(self) -> float:
@@ -47,6 +48,8 @@ class Hole(NamedTuple):
 
 def follows(previous: Placed, current: Placed) -> bool:
     """Whether one decoder plays the two with nothing in between."""
+    if current.is_expected and current.number == previous.number + 1:
+        return True
     rounding = ROUNDING_SHARE * previous.duration if current.number == previous.number + 1 else EPSILON_SECONDS
     is_same_source = current.codec is previous.codec and current.sender == previous.sender
     return is_same_source and current.position - previous.position - previous.duration <= rounding

@@ -68,8 +68,8 @@ class Timeline:
         ):
             return self._admit(packet, codec)
         # Nearly every packet is the one expected. `_admit` would place it alike, at three times the cost.
-        position = last.position + last.duration
-        placed = Placed(last.number + 1, position, samples / codec.sample_rate, packet, codec, self._sender)
+        position, duration = last.position + last.duration, samples / codec.sample_rate
+        placed = Placed(last.number + 1, position, duration, packet, codec, self._sender, False, True)
         self._newest = self._audio = placed
         self._timestamps_work, self._is_duration_guessed = True, False
         self._history.add(placed)
