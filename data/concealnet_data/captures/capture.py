@@ -20,7 +20,7 @@ from ..audio.recording import Block, Recording
 from .calls import Call, call_blocks, find_calls
 from .datagrams import Datagram, Endpoint, read_datagrams
 from .frames import read_frames
-from .magic import is_capture
+from .magic import is_capture, open_unpacked
 from .payloads import PayloadFormat
 from .sdp import Descriptions
 from .streams import Flow, RtpStream
@@ -128,7 +128,7 @@ def open_capture(path: Path, payloads: Mapping[int, PayloadFormat], progress: bo
     if not is_capture(path):
         raise InputError(f"{path}: " + ("not a pcap or pcapng capture" if path.exists() else "no such file"))
     unknown_links: set[int] = set()
-    with path.open("rb") as file, tempfile.TemporaryFile() as scratch:
+    with open_unpacked(path) as file, tempfile.TemporaryFile() as scratch:
         spool, descriptions = _Spool(scratch), Descriptions()
         datagrams = read_datagrams(read_frames(path, file), unknown_links)
         counted = tqdm(datagrams, "Reading", unit=" packets", delay=1, leave=False, disable=None if progress else True)

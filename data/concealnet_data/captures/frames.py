@@ -2,19 +2,20 @@
 
 import logging
 from collections.abc import Iterator
+from io import BufferedIOBase
 from pathlib import Path
-from typing import Any, BinaryIO, Literal
+from typing import Any, Literal
 
 import dpkt
 from dpkt import pcap, pcapng
 
 from concealnet.errors import InputError
 
-from .magic import PCAPNG_MAGIC
+from .magic import GZIP_DAMAGE, PCAPNG_MAGIC
 
 Frame = tuple[float, int, bytes]  # when it was captured, its link type, and its bytes
 _BLOCK_BYTES = range(12, 1 << 27)
-_DAMAGE = (dpkt.UnpackError, ValueError, LookupError, MemoryError)  # A damaged length can ask for 4 GB.
+_DAMAGE = (dpkt.UnpackError, ValueError, LookupError, MemoryError, *GZIP_DAMAGE)  # A bad length can ask for 4 GB.
 _BLOCK_CLASSES: dict[tuple[int, str], Any] = {
     (pcapng.PCAPNG_BT_IDB, "big"): pcapng.InterfaceDescriptionBlock,
     (pcapng.PCAPNG_BT_IDB, "little"): pcapng.InterfaceDescriptionBlockLE,
@@ -23,7 +24,7 @@ _BLOCK_CLASSES: dict[tuple[int, str], Any] = {
 }
 
 
-def read_frames(path: Path, file: BinaryIO) -> Iterator[Frame]:
+def read_frames(path: Path, file: BufferedIOBase) -> Iterator[Frame]:
     """A capture that breaks off, as when its writer was killed, is read up to there."""
     is_pcapng = file.read(4) == PCAPNG_MAGIC
     file.seek(0)
@@ -38,14 +39,14 @@ def read_frames(path: Path, file: BinaryIO) -> Iterator[Frame]:
         logging.getLogger(__name__).warning("%s is damaged or cut short; using its first %d packets", path, count)
 
 
-def _pcap_frames(file: BinaryIO) -> Iterator[Frame]:
+def _pcap_frames(file: BufferedIOBase) -> Iterator[Frame]:
     reader = pcap.Reader(file)
     link_type = reader.datalink() & 0xFFFF  # The upper bits describe the checksum.
     for seconds, frame in reader:
         yield float(seconds), link_type, frame
 
 
-def _pcapng_frames(file: BinaryIO) -> Iterator[Frame]:
+def _pcapng_frames(file: BufferedIOBase) -> Iterator[Frame]:
     """Block by block, because dpkt's reader gives every interface the link type and clock of the first."""
     order: Literal["big", "little"] = "little"
     interfaces: list[tuple[int, float]] = []

@@ -1,4 +1,5 @@
 import contextlib
+import gzip
 import re
 import shutil
 import struct
@@ -69,6 +70,15 @@ def test_a_stream_whose_sequence_numbers_do_not_count_is_found(tmp_path, step):
     ]
     audio, _, _ = read(write_capture(tmp_path / "a.pcap", on_port(packets) + other_traffic()))
     assert np.array_equal(audio, as_ulaw(speech(1)))
+
+
+@pytest.mark.parametrize("writer", [dpkt.pcap.Writer, dpkt.pcapng.Writer])
+def test_a_capture_may_be_packed_with_gzip_and_cut_short(tmp_path, writer):
+    packed = gzip.compress(write_capture(tmp_path / "a", on_port(call(speech(4))), writer=writer).read_bytes())
+    (tmp_path / "whole.gz").write_bytes(packed)
+    (tmp_path / "cut.gz").write_bytes(packed[:-2000])
+    assert np.array_equal(read(tmp_path / "whole.gz")[0], as_ulaw(speech(4)))
+    assert np.array_equal(read(tmp_path / "cut.gz")[0][:16000], as_ulaw(speech(2)))
 
 
 def test_the_command_fills_the_gaps(tmp_path, repair):
