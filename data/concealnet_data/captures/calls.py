@@ -1,4 +1,8 @@
-"""Joins a capture's streams into calls, with each direction on a channel of its own."""
+"""Joins a capture's streams into calls, with each direction on a channel of its own.
+
+A direction is all that goes to one address and port, so it lasts across a new SSRC or a transfer. It also follows a
+sender that moves on to another port. After an hour of silence, a new call begins.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass

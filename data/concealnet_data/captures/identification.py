@@ -1,10 +1,10 @@
 """What packets show of their own format: Opus and RED that no SDP names, and what SDP leaves open."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
-from statistics import mode
 
 from concealnet.rtp.codecs.opus_codec import CLOCK_RATE, is_stereo
 from concealnet.rtp.codecs.redundancy import split_blocks
@@ -12,7 +12,7 @@ from concealnet.rtp.packet import Packet, packets_apart, timestamp_step
 
 from .payloads import PayloadFormat
 
-MIN_PACKETS = 3
+_MIN_PACKETS = 3
 _MIN_DTX_SECONDS = 0.2
 _OPUS = PayloadFormat("OPUS", CLOCK_RATE, 2)
 
@@ -42,18 +42,18 @@ def _red_primaries(packets: list[Packet], stated: PayloadFormat | None) -> list[
     inner = [replace(packet, payload_type=blocks[-1].payload_type, payload=blocks[-1].data) for packet, blocks in split]
     if not split:
         return []
-    kind = mode(packet.payload_type for packet in inner)
+    kind, _ = Counter(packet.payload_type for packet in inner).most_common(1)[0]
     inner = [packet for packet in inner if packet.payload_type == kind]
     if stated:
         return inner
     repeats = sum(len(blocks) > 1 and blocks[0].payload_type == kind for _, blocks in split)
-    return inner if len(inner) == len(packets) >= MIN_PACKETS and repeats > len(packets) / 2 else []
+    return inner if len(inner) == len(packets) >= _MIN_PACKETS and repeats > len(packets) / 2 else []
 
 
 def _is_opus(packets: list[Packet]) -> bool:
     """Opus states each packet's duration in its first byte, which the timestamps must bear out."""
     codec = _OPUS.codec()
-    if codec is None or len(packets) < MIN_PACKETS:
+    if codec is None or len(packets) < _MIN_PACKETS:
         return False
     pairs = [(first, second) for first, second in pairwise(packets) if packets_apart(first, second)]
     fitting = sum(

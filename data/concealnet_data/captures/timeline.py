@@ -26,13 +26,16 @@ _PIECE_SECONDS = 1
 
 
 class Assembler:
-    """Takes placed packets in the order of arrival. Unlike a jitter buffer it has no deadline, so it can look ahead."""
+    """Takes placed packets in the order of arrival. Unlike a jitter buffer it has no deadline, so it can look ahead.
+
+    A missing packet is awaited for 5 s. A pause of more than an hour is cut to an hour.
+    """
 
     def __init__(self, model: Concealer | None, first: Placed, sample_rate: int, channels: int) -> None:
         self.buffer = PacketBuffer()
         self.decoder = StreamDecoder(model, first, sample_rate, channels)
         self._first = first
-        self._transits: deque[float] = deque(maxlen=_RECENT_PACKETS)  # since the last hold
+        self._recent: deque[Placed] = deque(maxlen=_RECENT_PACKETS)  # since the last hold
 
     def add(self, placed: Placed) -> Iterator[Piece]:
         self.buffer.add(placed)
@@ -53,20 +56,24 @@ class Assembler:
             else:
                 hold = self._hold_between(last, head) if may_follow_hold else 0
                 yield from self._across(buffer.hole_after(last, decoder.in_dtx), hold)
-            self._transits.append(head.transit)
+            self._recent.append(head)
 
     def _may_follow_hold(self, last: Placed, head: Placed) -> bool:
-        return bool(self._transits) and head.transit - self._transits[-1] > _shortest_hold(last, head) / 2
+        return bool(self._recent) and head.transit - self._recent[-1].transit > _shortest_hold(last, head) / 2
 
     def _hold_between(self, last: Placed, head: Placed) -> float:
-        """A pause that the sender's counters left out. Unlike a stall, it makes every later packet late too."""
+        """A pause that the sender's counters left out. Unlike a stall, it makes every later packet late too.
+
+        It takes 150 ms, or less if a marker or a restart announces it.
+        """
         deadline = head.packet.arrival_seconds + _WAIT_SECONDS
         later = [each for each in self.buffer.queue if each.packet.arrival_seconds < deadline]
-        hold = min(each.transit for each in later) - min(self._transits)
-        is_paced = len(later) >= _HOLD_WITNESSES and _keeps_pace(self._first, last) and _keeps_pace(head, later[-1])
+        hold = min(each.transit for each in later) - min(each.transit for each in self._recent)
+        was_paced = _keeps_pace(self._first, last) or _keeps_pace(self._recent[0], last)
+        is_paced = was_paced and len(later) >= _HOLD_WITNESSES and _keeps_pace(head, later[-1])
         if hold < _shortest_hold(last, head) or not (is_paced or head.starts_run):
             return 0
-        self._transits.clear()
+        self._recent.clear()
         return round(hold / last.duration) * last.duration  # so that jitter does not show in the recording
 
     def _across(self, hole: Hole, hold: float) -> Iterator[Piece]:

@@ -183,3 +183,8 @@ def test_where_the_numbering_stands_still_timestamps_show_loss(ticks):
         sender.talk(1, lost=index in (20, 60, 61)).jump(-1, ticks * (index == 40))
     values, counts = recorded(sender.packets)
     assert (values, counts.lost, counts.strays) == (sender.truth, 3, 0)
+
+
+def test_a_hold_soon_after_an_opening_burst_keeps_its_length():
+    sender = OddSender().talk(45).pause(100, frozen=True).talk(50)
+    assert recorded([(max(at, 0.5) + at / 1e4, data) for at, data in sender.packets])[0] == sender.truth

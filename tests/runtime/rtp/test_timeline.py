@@ -1,5 +1,6 @@
 """The timeline, heard live. Its recordings are tested beside the captures."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -43,6 +44,15 @@ def test_every_packet_is_placed_once_or_counted(sender, jitter, seed):
     assert len(placed) + timeline.duplicates + timeline.strays == timeline.received == len(arrivals)
     assert len({each.number for each in placed}) == len(placed)
     assert (np.diff([each.position for each in sorted(placed, key=lambda each: each.number)]) > -1e-9).all()
+
+
+@settings(seeded, max_examples=15)
+@given(odd_senders(), st.sampled_from([0, 0.05]))
+def test_the_short_way_for_expected_packets_changes_nothing(sender, jitter):
+    short, long, codec = Timeline(), Timeline(), l16(8000)
+    for at, data in jittered(sender.packets, jitter):
+        placed = [replace(each, is_expected=False) for each in short.add(parse(data, at), codec)]
+        assert placed == long._admit(parse(data, at), codec)
 
 
 @seeded
