@@ -7,10 +7,11 @@ from contextlib import ExitStack
 from dataclasses import asdict
 
 from concealnet.errors import InputError
-from concealnet.rtp.receiver import MAX_DELAY_MS, MIN_DELAY_MS
 
 from ..input_options import add_payloads, payloads
 from ..options import Subparsers, add_json, add_model, add_output
+
+_DELAYS_MS = {"min": 20, "max": 1000}  # The receiver's, whose import would slow every command down.
 
 
 def register(subparsers: Subparsers) -> None:
@@ -26,7 +27,7 @@ def register(subparsers: Subparsers) -> None:
     parser.add_argument("--device", help="the sound device's name or number")
     parser.add_argument("--rate", type=int, help="the output's sample rate (default: the first stream's)")
     add_payloads(parser)
-    for bound, default in (("min", MIN_DELAY_MS), ("max", MAX_DELAY_MS)):
+    for bound, default in _DELAYS_MS.items():
         help_text = "of the jitter buffer (default: %(default)s)"
         parser.add_argument(f"--{bound}-delay-ms", type=float, default=default, metavar="MS", help=help_text)
     parser.add_argument("--idle", type=float, metavar="SECONDS", help="stop once the sender has been silent this long")

@@ -1,7 +1,7 @@
 """How long packets should wait, judged from how late recent ones came."""
 
-import statistics
 from collections import deque
+from collections.abc import Collection
 
 from .timeline import EPSILON_SECONDS
 
@@ -11,6 +11,11 @@ _MAX_PACKETS = 512
 _ON_TIME_SHARE = 0.98
 _UPDATE_PACKETS = 25  # between updates, unless one comes late
 _SHIFT_PACKETS, _SHIFT_SECONDS = 10, 0.3  # so many late packets in a row, over so long, are not a stall's burst
+
+
+def median(values: Collection[float]) -> float:
+    """The upper one. Importing `statistics` would add 8 ms to each start."""
+    return sorted(values)[len(values) // 2]
 
 
 class DelayEstimate:
@@ -59,7 +64,7 @@ class DelayEstimate:
         self._latest = max(self._latest, transit)
         late.append(transit)
         if len(late) == _SHIFT_PACKETS and arrival - self._late_since >= _SHIFT_SECONDS:
-            self._shift(statistics.median(late) - self.typical)
+            self._shift(median(late) - self.typical)
             late.clear()
 
     def _shift(self, seconds: float) -> None:

@@ -1,6 +1,5 @@
 """The jitter buffer's decisions: when each packet plays, and what fills the time until then."""
 
-import statistics
 from collections import deque
 from collections.abc import Sequence
 
@@ -11,7 +10,7 @@ from ..plc.concealer import Concealer
 from .buffer import PacketBuffer
 from .codecs import Piece
 from .decoder import FADED_SECONDS, StreamDecoder
-from .delay import DelayEstimate
+from .delay import DelayEstimate, median
 from .packet import COMFORT_NOISE
 from .stretch import WINDOW_SECONDS, TimeStretcher
 from .timeline import EPSILON_SECONDS, Hole, Placed, follows
@@ -48,7 +47,7 @@ class Playout:
     @property
     def delay_seconds(self) -> float:
         """How long recent packets waited; before the first, how long it should."""
-        return max(statistics.median(self._waits), 0) if self._waits else self._delay.standing
+        return max(median(self._waits), 0) if self._waits else self._delay.standing
 
     def add(self, placed: Placed) -> None:
         if placed.sender != self._sender:

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import signal
 import sys
 import threading
@@ -33,6 +34,13 @@ def test_consumers_get_the_call_at_its_own_rate_with_its_flags(sender):
     assert (status.sample_rate, status.stats.received, status.stats.lost) == (16000, 29, 1)
     assert flags.sum() == 320
     assert np.array_equal(played[-2000:], audio[-2000:])
+
+
+def test_the_default_delays_are_the_receivers(capsys):
+    with pytest.raises(SystemExit):
+        main(["listen", "--help"])
+    shown = re.findall(r"jitter buffer \(default: (\d+)\)", " ".join(capsys.readouterr().out.split()))
+    assert list(map(int, shown)) == [ListenOptions.min_delay_ms, ListenOptions.max_delay_ms]
 
 
 def test_no_packet_of_an_encrypted_stream_gets_through():
