@@ -188,3 +188,9 @@ def test_where_the_numbering_stands_still_timestamps_show_loss(ticks):
 def test_a_hold_soon_after_an_opening_burst_keeps_its_length():
     sender = OddSender().talk(45).pause(100, frozen=True).talk(50)
     assert recorded([(max(at, 0.5) + at / 1e4, data) for at, data in sender.packets])[0] == sender.truth
+
+
+def test_a_few_strays_just_ahead_are_not_a_quicker_route():
+    sender = OddSender().talk(60).stray(50).talk(5).stray(50).talk(5).stray(50).talk(20)
+    values, counts = recorded(sender.packets)
+    assert (values, counts.lost, counts.strays) == (sender.truth, 0, 3)

@@ -67,9 +67,9 @@ class Timeline:
             and (samples := codec.count_samples(packet.payload))
         ):
             return self._admit(packet, codec)
-        # Nearly every packet is the one expected. `_admit` would place it alike, at three times the cost.
+        # Nearly every packet is the one expected. `_admit` would place it alike, but far more slowly.
         position, duration = last.position + last.duration, samples / codec.sample_rate
-        placed = Placed(last.number + 1, position, duration, packet, codec, self._sender, False, True)
+        placed = Placed(last.number + 1, position, duration, packet, codec, self._sender, is_expected=True)
         self._newest = self._audio = placed
         self._timestamps_work, self._is_duration_guessed = True, False
         self._history.add(placed)
@@ -96,7 +96,8 @@ class Timeline:
             if probation.has_overtaken and hole <= _MAX_OVERTAKEN_SECONDS:
                 return self._resume(hole)
             if not clock.is_steady and (fast_seconds := probation.fast_seconds(audio.duration)):
-                return self._resume(hole) if fast_seconds >= _MIN_FAST_SECONDS else []
+                is_proven = fast_seconds >= _MIN_FAST_SECONDS or probation.is_new_run(math.inf)
+                return self._resume(hole) if is_proven else []
             wait = _OVERTAKEN_WAIT_SECONDS if hole <= _LIKELY_OVERTAKEN_SECONDS else wait
         return self._resume() if probation.is_new_run(wait) else []
 

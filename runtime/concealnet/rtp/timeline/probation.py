@@ -11,6 +11,7 @@ from .placed import MAX_JITTER_SECONDS, NEARBY_PACKETS, Placed
 
 _BURST_PACKETS = 20
 _MIN_OVERLAP_SECONDS = 0.08  # of two runs; less may be a restart, out of order
+_MAX_STRAYS = 3  # held at once
 _MAX_FAST_PACE = 0.55  # of real time
 _REPLAY_SECONDS = 0.5  # nothing but duplicates for this long is a sender that plays its file again
 _MAX_DUPLICATES_BEFORE_REPLAY = 25  # with more, the network is copying the whole stream
@@ -34,7 +35,7 @@ class Probation:
     def has_overtaken(self) -> bool:
         """Whether a run of packets is coming while the old run still goes on, as over a quicker route."""
         overlap = self.held[-self._in_a_row].packet.arrival_seconds - self.held[0].packet.arrival_seconds
-        return overlap >= _MIN_OVERLAP_SECONDS
+        return overlap >= _MIN_OVERLAP_SECONDS and len(self.held) > _MAX_STRAYS
 
     def add(self, new: Held) -> bool:
         """Whether it goes on from the packet held before it."""
@@ -59,7 +60,7 @@ class Probation:
         return run
 
     def is_new_run(self, wait_seconds: float) -> bool:
-        """Whether nothing has fitted the old run for `wait_seconds`."""
+        """Whether nothing has fitted the old run for `wait_seconds`, or for many packets."""
         if not self.held[-1].is_duplicate:
             return self._seconds_in_a_row() >= wait_seconds or self._in_a_row > NEARBY_PACKETS
         is_usual = self.duplicates - self._in_a_row > _MAX_DUPLICATES_BEFORE_REPLAY
