@@ -18,6 +18,7 @@ class Channels:
         self._streams = [model.stream(sample_rate) for _ in range(math.prod(shape))] if model else []
         self._mono = self._streams[0] if model and not shape else None
         self._history, self._kept = np.zeros((0, *shape), np.int16), 0
+        self._open_gap = self._history  # the end of what was concealed since then
         for stream in self._streams:
             stream.process(np.empty(0, np.int16))  # Sets the sample type.
 
@@ -30,21 +31,26 @@ class Channels:
         return np.zeros((n, *self._history.shape[1:]), np.int16)
 
     def process(self, audio: Pcm) -> Pcm:
-        if self._kept:
-            self._history = np.concatenate([self._history, audio])[-self._kept :]
         if self._mono:
-            return self._mono.process(audio)
-        played = audio.copy()
-        for channel, stream in enumerate(self._streams):
-            played[:, channel] = stream.process(audio[:, channel])
+            played = self._mono.process(audio)
+        else:
+            played = audio.copy()
+            for channel, stream in enumerate(self._streams):
+                played[:, channel] = stream.process(audio[:, channel])
+        if self._kept and len(played):
+            self._history = np.concatenate([self._history, self._open_gap, played])[-self._kept :]
+            self._open_gap = self._history[:0]
         return played
 
     def conceal(self, n: int, future: Pcm | None = None) -> Pcm:
         if self._mono:
-            return self._mono.conceal(n, next_packet=future)
-        concealed = self.silence(n)
-        for channel, stream in enumerate(self._streams):
-            concealed[:, channel] = stream.conceal(n, next_packet=None if future is None else future[:, channel])
+            concealed = self._mono.conceal(n, next_packet=future)
+        else:
+            concealed = self.silence(n)
+            for channel, stream in enumerate(self._streams):
+                concealed[:, channel] = stream.conceal(n, next_packet=None if future is None else future[:, channel])
+        if self._kept:
+            self._open_gap = np.concatenate([self._open_gap, concealed])[-self._kept :]
         return concealed
 
     def estimate(self, into_gap: int, n: int, future: Pcm | None = None) -> Pcm:

@@ -14,8 +14,10 @@ Decoder = Callable[[bytes], Pcm]
 
 
 class StatefulDecoder(ABC):
-    """A decoder whose state a loss upsets. Override what the codec can do about that.
+    """A decoder that predicts each payload from those before, and so decodes wrongly after a loss.
 
+    Override what the codec can do about that. At the end of a gap, `resync` gets the concealer's estimate of it, the
+    next payload is decoded, and the gap is concealed from both sides. A payload that was only late decodes as usual.
     Audio is int16 with channels interleaved. Lengths count the samples of one channel.
     """
 
@@ -32,8 +34,12 @@ class StatefulDecoder(ABC):
         """Moves the state over `lost` samples, as if it had decoded `estimate`, the concealer's guess at them."""
 
     def copy(self) -> "StatefulDecoder | None":
-        """With a copy to try the next payload on, `resync` gets an estimate from both sides of the gap."""
+        """A decoder in the same state, to try the next payload on. The last copy tried takes this one's place."""
         return None
+
+    def refinements(self, payload: bytes) -> int:
+        """Asked of a copy that has tried `payload`: how many more tries pay, each on an estimate from both sides."""
+        return 1
 
     def fec_samples(self, payload: bytes) -> int:
         """How much of the audio right before `payload` it carries a copy of."""

@@ -34,7 +34,7 @@ class ConcealingDecoder:
     """Decodes one sender's payloads. Recovers what was lost from FEC or RED, and conceals the rest.
 
     Audio is int16 at `codec.sample_rate`: [samples], or [samples, channels] unless `mono`. Without a model, gaps stay
-    silent. One thread at a time may use it.
+    silent. Lengths count samples at that rate. Use either `push` or the other methods, from one thread at a time.
     """
 
     def __init__(self, model: Concealer | None, codec: Codec, mono: bool = True) -> None:
@@ -42,8 +42,8 @@ class ConcealingDecoder:
             raise TypeError("ConcealingDecoder takes a concealer from concealnet.load(), and then a Codec")
         self.sample_rate = codec.sample_rate
         self.is_paused = False  # the last payload was the codec's own notice of a pause (DTX)
-        self.recovered_samples = 0  # from FEC and RED
-        self._codec, self._mono = codec, mono
+        self._codec = self._current = codec  # the first, and the last payload's
+        self._mono = mono
         self._channels = Channels(model, codec.sample_rate, () if mono else (codec.channels,))
         self._decodings: dict[Callable[[], Decoder], Decoding] = {}
         self._decoding = self._decoding_for(codec)
@@ -57,17 +57,20 @@ class ConcealingDecoder:
         """The audio since the last payload: whatever fills the hole before this one, and then its own.
 
         For apps that put packets in order themselves. `timestamp` is RTP's; with `sequence`, a pause that nothing
-        announced is told from loss. What repeats, comes late or cannot be decoded gives no samples.
+        announced is told from loss. What repeats, comes late or cannot be decoded gives no samples. Jumps in the
+        timestamps are taken as `Stream.push` takes them.
         """
         payload, rate, clock_rate = bytes(memoryview(payload)), self.sample_rate, self._codec.ticks_a_second
-        if self._codec.count_samples and not self._codec.count_samples(payload):
+        samples = self._codec.samples_in(payload)
+        if self._codec.count_samples and not samples:
             return self.pause(0)
         missing, repeated = self._timestamps.place(operator.index(timestamp), self._pushed_ticks)
         hole = (missing - repeated) * rate // clock_rate
-        if hole < -self._last_samples / 2:
+        if hole < -self._last_samples / 2:  # Too little of it is new to play, but its time has passed.
+            self._pushed_ticks += max((samples or self._last_samples) * clock_rate // rate - repeated, 0)
             return self.pause(0)
         hole = hole if hole > self._last_samples / 4 else 0  # Senders that resample round their timestamps.
-        lost = self._lost_in(hole, sequence)
+        lost = self._lost_in(hole, sequence) if hole else 0
         audio = [self.pause(hole - lost)] if hole > lost else []
         pieces = self.decode(payload, lost, lost)
         audio += [piece.audio for piece in pieces] or [self.conceal(lost)]
@@ -117,9 +120,10 @@ class ConcealingDecoder:
 
         `lost` samples of the sender's audio are missing right before it. By default `fill` is what `conceal` has not
         yet given of them. `following` are the consecutive payloads in hand after it; pass each again in its turn.
-        `codec` is for a sender that changes codec, at the same rate and channels.
+        A gap sounds best, and FEC and RED help most, when one call covers all of it. `codec` is for a sender that
+        changes codec, at the same rate and channels.
         """
-        codec = codec or self._codec
+        codec = self._current = codec or self._codec
         self._decoding = self._decodings.get(codec.new_decoder) or self._decoding_for(codec)
         fill = max(lost - self._concealed, 0) if fill is None else fill
         if lost or fill:
@@ -128,17 +132,27 @@ class ConcealingDecoder:
                 raise InputError(f"lost counts samples, so it cannot be {lost}")
         if codec.count_samples and not codec.count_samples(payload):
             return []
+        if not lost and not fill:
+            audio = self.decode_next(payload)
+            return [] if audio is None else [Piece(audio, False)]
         if codec.red_primary_type is None:
             return self._play(payload, lost, fill, following)
-        if not lost and not fill:
-            return self._play(split_blocks(payload)[-1].data, 0, 0, ())
         return self._play_red(blocks_by_start(codec, [payload, *islice(following, _RED_PACKETS_AHEAD)]), lost, fill)
+
+    def decode_next(self, payload: bytes) -> Pcm | None:
+        """The quick way for a payload that follows the last, in its codec, and that `count_samples` has accepted."""
+        if self._current.red_primary_type is not None:
+            payload = split_blocks(payload)[-1].data
+        if (audio := self._decoding.decode(payload)) is None:
+            return None
+        self.is_paused, self._concealed, self._paused = self._decoding.is_pause, 0, 0
+        return self._channels.process(audio)
 
     def _decoding_for(self, codec: Codec) -> Decoding:
         if (codec.sample_rate, codec.channels) != (self.sample_rate, self._codec.channels):
             raise InputError(f"{codec.name} differs from {self._codec.name} in rate or channels; use another decoder")
         decoding = self._decodings[codec.new_decoder] = Decoding(codec, self._mono)
-        self._channels.keep_history(decoding.decoder.resync_samples)
+        self._channels.keep_history(decoding.decoder.resync_samples + decoding.decoder.lookahead_samples)
         return decoding
 
     def _play_red(self, blocks: dict[int, tuple[bytes, int]], lost: int, fill: int) -> list[Piece]:
@@ -158,25 +172,19 @@ class ConcealingDecoder:
                 if start == 0:
                     return played and pieces + played
                 if played:
-                    self.recovered_samples += min(end - played_to, samples)
                     pieces, decoded_to, played_to = pieces + played, end, end
         return []
 
     def _play(self, payload: bytes, lost: int, fill: int, following: Iterable[bytes]) -> list[Piece]:
         """A `fill` below 0 cuts that much from the payload's start."""
-        decoding, copy, unsettled = self._decoding, None, 0
-        if lost and not decoding.has_peeked(payload):
-            copy, unsettled = decoding.cross_gap(payload, lost, self._estimate)
-        audio = decoding.decode(payload)
-        if audio is None or len(audio) + fill <= 0:
+        decoded = self._decoding.decode_after(lost, payload, self._estimate)
+        if decoded is None:
             return []
-        is_gap_open, is_cut = self._concealed > 0, fill < lost
-        self.is_paused, self._concealed, self._paused = decoding.is_pause, 0, 0
-        if not lost and not fill:
-            return [Piece(self._channels.process(audio), False)]
-        if copy is not None:
-            self.recovered_samples += max(min(len(copy), fill), 0)
-            audio, fill = np.concatenate([copy, audio]), fill - len(copy)
+        audio, recovered, unsettled = decoded
+        is_gap_open, is_cut, fill = self._concealed > 0, fill < lost, fill - recovered
+        if len(audio) + fill <= 0:
+            return []
+        self.is_paused, self._concealed, self._paused = self._decoding.is_pause, 0, 0
         if fill <= 0 and is_gap_open:  # The stream's cross-fade out of the gap does better than so short a join.
             unsettled = 0
         elif fill <= 0 and is_cut:

@@ -2,14 +2,21 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable
-from typing import NamedTuple, TypeVar
+from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 
 from ...dsp.pcm import INT16, Pcm
 from .codec import Codec, Decoder, StatefulDecoder, mixed_down
 
-Result = TypeVar("Result")
+Estimator = Callable[[int, Pcm | None], Pcm]  # guesses at so many lost samples, with or without the audio after them
+
+
+class AfterGap(NamedTuple):
+    audio: Pcm  # what FEC has of the gap's end, and then the payload's own
+    recovered: int  # its samples from FEC
+    unsettled: int  # its first samples, which are wrong
 
 
 class _Peeked(NamedTuple):
@@ -27,20 +34,20 @@ class _Plain(StatefulDecoder):
 
 
 class Decoding:
-    """Decodes each payload once, even one that was looked at before its turn.
+    """Decodes each payload once, even one that was looked at before its turn. A bad payload gives None.
 
-    Audio is [samples], or [samples, channels] unless `mono`.
+    Audio is [samples], or [samples, channels] unless `mono`. Each codec library has errors of its own, and no datagram
+    may end a call, so whatever a decoder raises counts as a bad payload.
     """
 
     def __init__(self, codec: Codec, mono: bool) -> None:
         decoder = codec.new_decoder()
         self.decoder = decoder if isinstance(decoder, StatefulDecoder) else _Plain(decoder)
-        self.is_pause = False  # what `decode` last gave is the codec's notice of a pause
+        self.is_pause = False  # the last payload was the codec's notice of a pause
         self._codec, self._decode, self._mono = codec, decoder, mono
         self._peeked: deque[_Peeked] = deque()
 
     def decode(self, payload: bytes) -> Pcm | None:
-        """None if the payload is bad."""
         while self._peeked:
             peeked, audio, self.is_pause = self._peeked.popleft()
             if peeked == payload:
@@ -49,37 +56,36 @@ class Decoding:
         self.is_pause = self.decoder.is_paused
         return decoded
 
-    def shaped(self, interleaved: Pcm) -> Pcm:
-        if self._mono and self._codec.channels == interleaved.ndim == 1:
-            return interleaved
-        audio = interleaved.reshape(-1, self._codec.channels)
-        return mixed_down(audio) if self._mono else audio
+    def decode_after(self, lost: int, payload: bytes, estimate: Estimator) -> AfterGap | None:
+        """Takes the decoder over `lost` samples, by FEC and by `estimate`, and decodes the payload.
 
-    def cross_gap(
-        self, payload: bytes, lost: int, estimate: Callable[[int, Pcm | None], Pcm]
-    ) -> tuple[Pcm | None, int]:
-        """Takes the decoder up to `payload`. Returns the gap's end if FEC has it, and the samples that will be wrong.
-
-        `estimate` guesses at so many lost samples, with or without the audio after them.
+        The first estimate is made from the past alone. A decoder that can be copied then tries again, on estimates
+        that lead into what the last try decoded.
         """
-        decoder = self.decoder
-        if isinstance(decoder, _Plain):
-            return None, 0
-        fec = _unless_bad(decoder.fec_samples, payload) or 0
-        fec = fec if fec <= lost else 0
-        if missing := lost - fec:
-            guess = estimate(missing, None)
-            if trial := decoder.copy():
-                _unless_bad(trial.resync, guess, missing, payload)
-                steps: list[Decoder] = [trial.decode_fec, trial] if fec else [trial]
-                if future := [tried for step in steps if (tried := self._run(step, payload)) is not None]:
-                    guess = estimate(missing, np.concatenate(future)[decoder.lookahead_samples :])
-            _unless_bad(decoder.resync, guess, missing, payload)
-        copy = self._run(decoder.decode_fec, payload) if fec else None
-        return copy, decoder.settling_samples if missing else 0
-
-    def has_peeked(self, payload: bytes) -> bool:
-        return bool(self._peeked) and any(each.payload == payload for each in self._peeked)
+        if not lost or isinstance(self.decoder, _Plain) or any(each.payload == payload for each in self._peeked):
+            audio = self.decode(payload)
+            return None if audio is None else AfterGap(audio, 0, 0)
+        fec = 0
+        with suppress(Exception):
+            fec = self.decoder.fec_samples(payload)
+        missing = lost - fec if fec <= lost else lost
+        future, refinements = None, 0
+        while True:
+            trial = self.decoder.copy() or self.decoder
+            if missing:
+                guess = estimate(missing, future)
+                with suppress(Exception):
+                    trial.resync(guess, missing, payload)
+            copy = self._run(trial.decode_fec, payload) if missing < lost else None
+            if (own := self._run(trial, payload)) is None:
+                return None
+            decoded = own if copy is None else np.concatenate([copy, own])
+            if not missing or trial is self.decoder or refinements >= trial.refinements(payload):
+                break
+            future, refinements = decoded[trial.lookahead_samples :], refinements + 1
+        self._peeked.clear()
+        self.decoder, self._decode, self.is_pause = trial, trial, trial.is_paused
+        return AfterGap(decoded, len(decoded) - len(own), trial.settling_samples if missing else 0)
 
     def peek(self, following: Iterable[bytes], samples: int) -> list[Pcm]:
         """The audio of the next payloads, until there are `samples` of it."""
@@ -94,18 +100,17 @@ class Decoding:
                 break
         return audio
 
+    def shaped(self, interleaved: Pcm) -> Pcm:
+        audio = interleaved.reshape(-1, self._codec.channels)
+        return mixed_down(audio) if self._mono else audio
+
     def _run(self, decode: Decoder, payload: bytes) -> Pcm | None:
-        if (samples := _unless_bad(decode, payload)) is None:
+        try:
+            samples = decode(payload)
+        except Exception:
             return None
         if not isinstance(samples, np.ndarray) or samples.dtype != INT16:
             raise TypeError(f"the {self._codec.name} decoder must return a numpy array of int16")
-        if not samples.size or samples.size % self._codec.channels:
+        if not samples.size or samples.size % (channels := self._codec.channels):
             return None
-        return self.shaped(samples)
-
-
-def _unless_bad(step: Callable[..., Result], *arguments: object) -> Result | None:
-    try:
-        return step(*arguments)
-    except Exception:  # Each codec library has errors of its own, and no datagram may end a call.
-        return None
+        return samples if self._mono and channels == samples.ndim == 1 else self.shaped(samples)

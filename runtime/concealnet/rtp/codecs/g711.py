@@ -11,12 +11,29 @@ from ...dsp.pcm import Pcm
 _ULAW_BIAS = 132
 
 
+def _ulaw_levels() -> Pcm:
+    bits = np.arange(256) ^ 0xFF
+    magnitude = (((bits & 15) * 8 + _ULAW_BIAS) << (bits >> 4 & 7)) - _ULAW_BIAS
+    return np.array(np.where(bits & 0x80, -magnitude, magnitude), np.int16)
+
+
+def _alaw_levels() -> Pcm:
+    bits = np.arange(256) ^ 0x55
+    segment = bits >> 4 & 7
+    magnitude = ((bits & 15) * 16 + np.where(segment, 264, 8)) << np.maximum(segment - 1, 0)
+    return np.array(np.where(bits & 0x80, magnitude, -magnitude), np.int16)
+
+
+_ULAW, _ALAW = _ulaw_levels(), _alaw_levels()
+_BYTE = np.dtype(np.uint8)
+
+
 def decode_ulaw(payload: bytes) -> Pcm:
-    return _ulaw_levels().take(np.frombuffer(payload, np.uint8))
+    return _ULAW.take(np.frombuffer(payload, _BYTE))
 
 
 def decode_alaw(payload: bytes) -> Pcm:
-    return _alaw_levels().take(np.frombuffer(payload, np.uint8))
+    return _ALAW.take(np.frombuffer(payload, _BYTE))
 
 
 def encode_ulaw(pcm: Pcm) -> bytes:
@@ -25,21 +42,6 @@ def encode_ulaw(pcm: Pcm) -> bytes:
 
 def encode_alaw(pcm: Pcm) -> bytes:
     return _codes(_alaw_levels).take(pcm.astype(np.uint16)).tobytes()
-
-
-@cache
-def _ulaw_levels() -> Pcm:
-    bits = np.arange(256) ^ 0xFF
-    magnitude = (((bits & 15) * 8 + _ULAW_BIAS) << (bits >> 4 & 7)) - _ULAW_BIAS
-    return np.array(np.where(bits & 0x80, -magnitude, magnitude), np.int16)
-
-
-@cache
-def _alaw_levels() -> Pcm:
-    bits = np.arange(256) ^ 0x55
-    segment = bits >> 4 & 7
-    magnitude = ((bits & 15) * 16 + np.where(segment, 264, 8)) << np.maximum(segment - 1, 0)
-    return np.array(np.where(bits & 0x80, magnitude, -magnitude), np.int16)
 
 
 @cache

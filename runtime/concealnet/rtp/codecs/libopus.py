@@ -16,7 +16,7 @@ RATES = (8000, 12000, 16000, 24000, 48000)
 MAX_PACKET_MS = 120
 APPLICATION_VOIP, APPLICATION_AUDIO = 2048, 2049
 SET_BITRATE, SET_BANDWIDTH, SET_COMPLEXITY, SET_INBAND_FEC, SET_PACKET_LOSS_PERC = 4002, 4008, 4010, 4012, 4014
-SET_DTX, SET_FORCE_CHANNELS, GET_LOOKAHEAD, RESET_STATE = 4016, 4022, 4027, 4028
+SET_DTX, SET_FORCE_CHANNELS, GET_LOOKAHEAD, RESET_STATE, GET_PITCH = 4016, 4022, 4027, 4028, 4033
 SET_FORCE_MODE = 11002  # private to libopus
 MODE_SILK, MODE_HYBRID, MODE_CELT = 1000, 1001, 1002
 NARROWBAND, MEDIUMBAND, WIDEBAND, SUPERWIDEBAND, FULLBAND = range(1101, 1106)
@@ -111,6 +111,13 @@ class Decoder:
         self._capacity = sample_rate * MAX_PACKET_MS // 1000
         self._pcm = np.empty(self._capacity * channels, np.int16)
         self._pcm_address = self._pcm.ctypes.data
+
+    @property
+    def is_voiced(self) -> bool:
+        """Whether the last frame had a pitch."""
+        period = c_int()
+        _checked(self._library.opus_decoder_ctl(self._state, GET_PITCH, ctypes.byref(period)))
+        return period.value > 0
 
     def set(self, request: int, value: int = 0) -> None:
         _checked(self._library.opus_decoder_ctl(self._state, request, c_int(value)))

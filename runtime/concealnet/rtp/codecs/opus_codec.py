@@ -17,7 +17,8 @@ _TICKS_A_MS = CLOCK_RATE // 1000
 _MAX_DTX_BYTES = 2
 _SILK_FRAME_MS = 20
 _RESYNC_BITRATE = 64000  # for each channel
-_RESYNC_FRAMES = 3
+_RESYNC_FRAMES = 2
+_VOICED_REFINEMENTS = 2
 _SETTLING_MS = 2
 
 
@@ -104,23 +105,29 @@ class OpusDecoder(StatefulDecoder):
         return audio
 
     def resync(self, estimate: Pcm, lost: int, next_payload: bytes) -> None:
-        """Codes the estimate as the sender would have, and decodes that in place of the lost packets."""
+        """Codes the estimate as the sender would have, and decodes that in place of the lost packets.
+
+        The encoder's first frame leans on no earlier audio, so the two end in one state whatever the decoder's was.
+        """
         mode, bandwidth, _ = configuration(next_payload)
         encoder = self._encoder
         encoder.set(libopus.RESET_STATE)
         encoder.set(libopus.SET_FORCE_MODE, mode)
         encoder.set(libopus.SET_BANDWIDTH, bandwidth)
         encoder.set(libopus.SET_FORCE_CHANNELS, self._channels if is_stereo(next_payload) else 1)
-        frames = estimate[self.lookahead_samples * self._channels :].reshape(_RESYNC_FRAMES, -1)
-        primer, *replacements = frames[-1 - max(lost // self._frame, 1) :]
-        encoder.encode(primer)
-        for frame in replacements:
-            self(encoder.encode(frame))
+        for frame in estimate[self.lookahead_samples * self._channels :].reshape(_RESYNC_FRAMES, -1):
+            self._decoder.decode(encoder.encode(frame))
 
     def copy(self) -> "OpusDecoder":
         twin = copy.copy(self)  # The encoder starts afresh at each use, so it can be shared.
         twin._decoder = self._decoder.copy()
         return twin
+
+    def refinements(self, payload: bytes) -> int:
+        """SILK repeats earlier audio only where it is voiced, and libopus tells that of a packet's last frame."""
+        if configuration(payload).mode == MODE_CELT or packet_ticks(payload) > _SILK_FRAME_MS * _TICKS_A_MS:
+            return 1
+        return _VOICED_REFINEMENTS if self._decoder.is_voiced else 0
 
     def fec_samples(self, payload: bytes) -> int:
         if self._last_mode == MODE_CELT or not has_fec(payload):  # libopus ignores FEC right after CELT.

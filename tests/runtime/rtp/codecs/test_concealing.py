@@ -61,6 +61,22 @@ def test_a_stateful_decoder_gets_the_estimate_and_then_the_next_payload(default,
     assert np.flatnonzero(audio != TALK)[-1] in range(3560, 3568)
 
 
+def test_an_estimate_goes_on_from_what_was_played_for_an_earlier_gap(receive):
+    estimates = []
+
+    class Mine(StatefulDecoder):
+        resync_samples = 1280
+
+        def __call__(self, payload):
+            return np.frombuffer(payload, ">i2").astype(np.int16)
+
+        def resync(self, estimate, lost, next_payload):
+            estimates.append(estimate)
+
+    audio = receive(Codec("mine", 16000, Mine, count_samples=lambda _: 320), L16_PAYLOADS, {10, 12})[0]
+    assert np.array_equal(estimates[1][:960], audio[2880:3840])
+
+
 def test_a_gap_that_has_played_out_ends_in_the_streams_cross_fade(default):
     class Slow(StatefulDecoder):
         settling_samples = 48
@@ -151,6 +167,19 @@ def test_push_conceals_a_bad_payload_and_leaves_a_pause_silent(default):
     paused = decoder.push(L16_PAYLOADS[23], 8960, 2)
     assert (len(paused), paused[:8000].any()) == (8320, False)
     assert len(decoder.push(L16_PAYLOADS[24], 2**30, 3)) == 320
+
+
+@pytest.mark.parametrize("step", [1, 20, 320])
+def test_push_refuses_timestamps_that_do_not_count_rtps_clock(default, step):
+    decoder = ConcealingDecoder(default, opus(16000))
+    with pytest.raises(InputError, match="must count 48000 a second"):
+        [decoder.push(payload, index * step) for index, payload in enumerate(opus_with_fec())]
+
+
+def test_push_goes_on_after_a_stray_timestamp(default):
+    decoder = ConcealingDecoder(default, l16(16000))
+    audio = [decoder.push(payload, 320 * index + 14400 * (index == 10)) for index, payload in enumerate(L16_PAYLOADS)]
+    assert np.array_equal(np.concatenate(audio[13:]), TALK[13 * 320 :])
 
 
 @pytest.mark.parametrize("call", [lambda d: d.conceal(-1), lambda d: d.pause(2**40), lambda d: d.decode(b"a", -1)])

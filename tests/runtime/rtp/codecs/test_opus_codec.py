@@ -46,16 +46,22 @@ def test_takes_up_the_state_that_a_true_estimate_leads_to(name):
     assert mended > stale + 5
 
 
-def test_a_trial_on_a_copy_leaves_the_decoder_alone_and_refines_the_estimate(receive, monkeypatch):
+def test_a_trial_on_a_copy_leaves_the_decoder_alone():
     payloads, decoder = opus_payloads(speech(1, 16000), 16000), OpusDecoder(16000, 1)
     audio = [(decoder.copy()(payloads[0]), decoder(payload))[1] for payload in payloads]
     assert np.array_equal(np.concatenate(audio), plain_decode(payloads, 16000))
+
+
+@pytest.mark.parametrize(
+    ("sound", "mode", "tries"), [("buzz", MODE_SILK, 3), ("hiss", MODE_SILK, 1), ("hiss", MODE_CELT, 2)]
+)
+def test_the_estimate_is_refined_where_the_next_packet_leans_on_it(receive, monkeypatch, sound, mode, tries):
+    audio = np.arange(16000) % 100 * 80 - 4000 if sound == "buzz" else np.random.default_rng(0).normal(0, 2000, 16000)
     estimates, resync = [], OpusDecoder.resync
     monkeypatch.setattr(OpusDecoder, "resync", lambda *given: (estimates.append(given[1]), resync(*given)))
-    receive(opus(16000), payloads, {30})
-    one_sided, two_sided = estimates
-    assert np.array_equal(one_sided[:640], two_sided[:640])
-    assert not np.array_equal(one_sided, two_sided)
+    receive(opus(16000), opus_payloads(audio.astype(np.int16), 16000, mode=mode), {5})
+    assert len({estimate.tobytes() for estimate in estimates}) == len(estimates) == tries
+    assert len({estimate[:320].tobytes() for estimate in estimates}) == 1
 
 
 @pytest.mark.parametrize("name", MODES)
@@ -64,9 +70,9 @@ def test_the_stand_in_packet_has_the_next_packets_mode_and_bandwidth(monkeypatch
     rate, mode = MODES[name]
     next_payload, decoded = opus_payloads(speech(0.2, rate), rate, mode=mode)[-1], []
     decoder = OpusDecoder(48000, 1)
-    monkeypatch.setattr(OpusDecoder, "__call__", lambda _, payload: decoded.append(configuration(payload)))
+    monkeypatch.setattr(libopus.Decoder, "decode", lambda _, payload: decoded.append(configuration(payload)))
     decoder.resync(speech(1, 48000)[: decoder.resync_samples + decoder.lookahead_samples], 960, next_payload)
-    assert decoded == [configuration(next_payload)]
+    assert decoded == [configuration(next_payload)] * 2
     assert decoded[0].mode == mode
 
 

@@ -37,7 +37,6 @@ def test_a_copy_that_comes_when_part_of_its_gap_has_played(default):
     decoder.conceal(60)
     audio = np.concatenate([piece.audio for piece in decoder.decode(packets[2], lost=160)])
     assert np.array_equal(audio[40:], g711.decode_ulaw(payloads[1] + payloads[2])[100:])
-    assert decoder.recovered_samples == 100
 
 
 def test_opus_inside_and_outside_red_shares_its_decoder(default, receive):

@@ -8,6 +8,7 @@ import numpy as np
 
 from ....dsp.pcm import Pcm
 from ..codec import Codec
+from .limiter import LevelLimiter
 from .pyav import FfmpegDecoder, require_pyav
 
 _FRAMES_A_SECOND = 50
@@ -51,7 +52,8 @@ def _codec(variant: _Variant) -> Codec:
         return len(_frames(variant, payload)) * variant.sample_rate // _FRAMES_A_SECOND
 
     require_pyav(variant.name)
-    return Codec(variant.name, variant.sample_rate, partial(_AmrDecoder, variant), count_samples=count_samples)
+    new_decoder = partial(LevelLimiter, partial(_AmrDecoder, variant), variant.sample_rate)
+    return Codec(variant.name, variant.sample_rate, new_decoder, count_samples=count_samples)
 
 
 def _frames(variant: _Variant, payload: bytes) -> list[_Frame]:

@@ -38,6 +38,10 @@ class FfmpegDecoder(StatefulDecoder):
     def __call__(self, data: bytes) -> Pcm:
         return np.concatenate([_samples(frame) for frame in self._context.decode(self._packet(data))])
 
+    def resync(self, estimate: Pcm, lost: int, next_payload: bytes) -> None:
+        """With no encoder for the estimate, the next payload stands in: it primes the gain and spectrum predictors."""
+        self(next_payload)
+
 
 def _samples(frame: Any) -> Pcm:
     if frame.format.bytes == 2:

@@ -6,34 +6,34 @@ import numpy as np
 
 from ....dsp.pcm import Pcm
 from ..codec import Codec, StatefulDecoder, whole_frames
+from .limiter import LevelLimiter
 from .pyav import FfmpegDecoder, require_pyav
 
 _SAMPLE_RATE = 8000
 _G729_BYTES, _G729_SAMPLES, _G729_SID_BYTES = 10, 80, 2
 _GSM_BYTES, _GSM_SAMPLES = 33, 160
 _ILBC_FRAMES = {50: 240, 38: 160}  # bytes: samples
+_ILBC_DELAYS = {50: 80, 38: 40}  # bytes: samples that its enhancer holds back, and so spills after a gap
 _ILBC_PRIMING_FRAMES = 8  # FFmpeg starts from an unstable filter, which rings at full scale.
 
 
 def g729() -> Codec:
     """With Annex B's pauses, which are silent."""
     require_pyav("G.729")
-    return Codec("G729", _SAMPLE_RATE, _G729Decoder, count_samples=_g729_samples)
+    return Codec("G729", _SAMPLE_RATE, partial(LevelLimiter, _G729Decoder, _SAMPLE_RATE), count_samples=_g729_samples)
 
 
 def gsm() -> Codec:
     """GSM 06.10, full rate."""
     require_pyav("GSM")
-    return Codec("GSM", _SAMPLE_RATE, _new_gsm_decoder, count_samples=whole_frames(_GSM_BYTES, _GSM_SAMPLES))
+    new_decoder = partial(LevelLimiter, partial(FfmpegDecoder, "gsm", _SAMPLE_RATE), _SAMPLE_RATE)
+    return Codec("GSM", _SAMPLE_RATE, new_decoder, count_samples=whole_frames(_GSM_BYTES, _GSM_SAMPLES))
 
 
 def ilbc() -> Codec:
     """In frames of 20 or 30 ms, which their size tells apart."""
     require_pyav("iLBC")
     return Codec("iLBC", _SAMPLE_RATE, _IlbcDecoder, count_samples=_ilbc_samples)
-
-
-_new_gsm_decoder = partial(FfmpegDecoder, "gsm", _SAMPLE_RATE)
 
 
 def _g729_samples(payload: bytes) -> int:
@@ -52,10 +52,6 @@ class _G729Decoder(FfmpegDecoder):
         speech, silence = payload[:-_G729_SID_BYTES], np.zeros(_G729_SAMPLES, np.int16)
         return np.concatenate([super().__call__(speech), silence]) if speech else silence
 
-    def resync(self, estimate: Pcm, lost: int, next_payload: bytes) -> None:
-        """With no encoder for the estimate, the next payload stands in: it primes the gain and spectrum predictors."""
-        self(next_payload)
-
 
 def _ilbc_frame_bytes(payload: bytes) -> int:
     return next((size for size in _ILBC_FRAMES if not len(payload) % size), 0)
@@ -72,6 +68,7 @@ class _IlbcDecoder(StatefulDecoder):
 
     def __call__(self, payload: bytes) -> Pcm:
         size = _ilbc_frame_bytes(payload)
+        self.settling_samples = _ILBC_DELAYS[size]
         if size not in self._decoders:
             self._decoders[size] = FfmpegDecoder("ilbc", _SAMPLE_RATE, 8 * size * _SAMPLE_RATE // _ILBC_FRAMES[size])
             for _ in range(_ILBC_PRIMING_FRAMES):
