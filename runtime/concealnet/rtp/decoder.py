@@ -60,10 +60,10 @@ class StreamDecoder:
         if not (placed.is_expected and self.last and placed.number == self.last.number + 1):
             pieces = self.decode(placed)
             return pieces[0].audio if pieces else None
-        if not (pieces := self._decoder.decode(placed.packet.payload, 0, 0, (), placed.codec)):
+        if (audio := self._decoder.decode_next(placed.packet.payload)) is None:
             self.undecodable += 1
             return None
-        audio, self.last = pieces[0].audio, placed
+        self.last = placed
         self.seconds += len(audio) / self._codec_rate
         return self._converter.convert(audio) if self._converter else audio
 
