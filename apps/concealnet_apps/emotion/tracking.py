@@ -15,7 +15,6 @@ from concealnet.emotion.model import EmotionModel
 from concealnet.emotion.tracker import Reading
 from concealnet.errors import InputError
 from concealnet_data.audio.recording import Block, Recording, concealed
-from concealnet_data.captures.capture import open_capture
 from concealnet_data.captures.magic import is_capture
 
 from ..repair.folder import find_recordings
@@ -60,6 +59,8 @@ class Tracking:
                 self.failures.append(str(error))
 
     def _add_streams(self, path: Path) -> None:
+        from concealnet_data.captures.capture import open_capture  # Audio files start sooner without it.
+
         check_options_fit(path, self.options)
         with open_capture(path, self.options.payloads) as capture:
             for stream in capture.chosen(self.options.ssrc, self.options.whole_calls):
