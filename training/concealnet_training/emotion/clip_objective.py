@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import count
 
 import numpy as np
@@ -32,6 +33,13 @@ def checked_cell(setup: Setup, class_weight: float) -> EmotionCell:
     return setup.cell
 
 
+def _frames(rows: Array, length: int, hop: int) -> Array:
+    """For a `length` of whole hops. The gradient of a split is several times quicker than that of a slice."""
+    spare, batch = length - hop, rows.shape[0]
+    shifted = [tf.split(rows, [start, -1, spare - start], 1)[1] for start in range(0, length, hop)]
+    return tf.concat([tf.reshape(part, (batch, -1, hop)) for part in shifted], -1)
+
+
 def network_outputs(cell: EmotionCell, weights: Weights, features: Array, dropout: float, seed: Array | None) -> Array:
     """[batch, steps, outputs], from a fresh state. Without a `seed` there is no dropout."""
     layers = count()
@@ -40,7 +48,8 @@ def network_outputs(cell: EmotionCell, weights: Weights, features: Array, dropou
         return tf.nn.experimental.stateless_dropout(x, dropout, tf.add(seed, next(layers)))
 
     state = [tf.zeros((features.shape[0], *shape)) for shape in cell.network_state.values()]
-    return cell.network(TENSORFLOW, weights, features, state, no_dropout if seed is None else drop)[0]
+    ops = replace(TENSORFLOW, frames=_frames)
+    return cell.network(ops, weights, features, state, no_dropout if seed is None else drop)[0]
 
 
 def _mixed(batch: Sequence[Array], mixup: float, rng: np.random.Generator) -> list[Array]:
