@@ -9,9 +9,10 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 from sklearn.svm import SVR
 
+from concealnet.descriptors.extractor import WIDEBAND_HZ
 from concealnet.dsp.concordance import ccc
 from concealnet.emotion.adaptation import ChannelCompensator
-from concealnet.emotion.profile import BLOCK_SECONDS, Profile
+from concealnet.emotion.profile import BLOCK_SECONDS
 from concealnet.errors import InputError
 from concealnet.nn.folder import ModelFolder, open_folder
 from concealnet_data.audio.reading import read_mono
@@ -21,7 +22,6 @@ from concealnet_data.simulation.degrade import Audio, Surroundings, add_noise, o
 from concealnet_data.simulation.microphone import phone_response
 from concealnet_data.tables.features import FeatureBlocks
 from concealnet_data.tables.labels import Doubles, Labels
-from concealnet_data.tables.traces import Flags
 from concealnet_training.emotion.profile import ProfileInputs, audio_features, live_profile
 from concealnet_training.pepm import LagFinder, Pepm, Scaler, fit_pepm, fit_regression
 from concealnet_training.sync import Lags, delayed, reaction_lag, sync
@@ -30,6 +30,7 @@ RAW = "raw"
 SNRS_DB = (12, 9, 6, 3, 0)
 TRAINING_SHARES = (0.2, 0.3, 0.4, 0.5)  # of the track; all end where the scored half begins
 MIN_TRACK_SECONDS = 150
+_MIN_LABELLED_SHARE = 0.7  # of each half
 _SMOOTHING_BLOCKS = 5
 _NOISE_LOOP_SAMPLES = 150_001
 
@@ -97,29 +98,24 @@ def load_track(clips: Sequence[RatedClip], rng: np.random.Generator) -> tuple[Au
 def run_trial(clips: Sequence[RatedClip], degradation: Degradation, with_emotion: bool, seed: Sequence[int]) -> Trial:
     rng = np.random.default_rng(seed)
     audio, labels = load_track(clips, rng)
-    trial, emotion = (
-        Trial(clips[0].speaker, labels is not clips[0].rating),
-        open_folder("emotion") if with_emotion else None,
-    )
+    trial = Trial(clips[0].speaker, constructed=labels is not clips[0].rating)
+    emotion = open_folder("emotion") if with_emotion else None
     for condition, version in degradation.versions(audio, rng):
-        features, speech = audio_features(version)
+        features, speech = audio_features(version, bandwidth_hz=WIDEBAND_HZ)
         half = len(speech) // 2
         targets = labels.blocks(BLOCK_SECONDS, len(speech)).mean(axis=1)
-        if min(np.isfinite(part[:, 0]).mean() for part in (targets[:half], targets[half:])) < 0.7:
+        if min(np.isfinite(part[:, 0]).mean() for part in (targets[:half], targets[half:])) < _MIN_LABELLED_SHARE:
             raise InputError(f"{labels.source} leaves too much of its recording unlabelled for this experiment")
         pepm = fit_pepm(features.values[:half], targets[:half])
         estimates = _offline_estimates(pepm, features.values, targets[:half])
-        profile, estimates["profile"] = _fitted_profile(version, features, speech, targets[:half])
-        estimates["live"] = np.asarray(profile.estimate(features.values))
+        estimates["profile"], estimates["live"], delay_seconds = _profile_estimates(version, targets[:half])
         if emotion:
-            estimates["+emotion"] = _fitted_profile(
-                version, *audio_features(version, emotion), targets[:half], emotion
-            )[1]
+            estimates["+emotion"] = _profile_estimates(version, targets[:half], emotion)[0]
         trial.ccc[condition] = {name: _score(estimate, targets) for name, estimate in estimates.items()}
         if condition == RAW:
             scores = pepm.scaler(features.values[:half])
             trial.lag_seconds = [reaction_lag(scores, column) * BLOCK_SECONDS for column in targets[:half].T]
-            trial.delay_seconds = profile.delay_seconds
+            trial.delay_seconds = delay_seconds
             trial.labels, trial.estimates = np.nan_to_num(targets[half:]).tolist(), estimates["SGP"][half:].tolist()
             for share in TRAINING_SHARES:
                 part = slice(half - round(2 * share * half), half)
@@ -162,15 +158,16 @@ def _offline_estimates(pepm: Pepm, features: Doubles, training_targets: Doubles)
     return {**estimates, "SGP": pepm.predict(features), "SVR": np.column_stack(columns)}
 
 
-def _fitted_profile(
-    audio: Audio, features: FeatureBlocks, speech: Flags, training_targets: Doubles, emotion: ModelFolder | None = None
-) -> tuple[Profile, Doubles]:
-    """What `profile fit` makes of the track's start, and its offline estimates of the whole."""
-    count = len(training_targets)
+def _profile_estimates(
+    audio: Audio, training_targets: Doubles, emotion: ModelFolder | None = None
+) -> tuple[Doubles, Doubles, float]:
+    """Runs `profile fit` on the track's start. Returns its offline and live estimates of the whole, and its delay."""
+    (features, speech), count = audio_features(audio, emotion), len(training_targets)
     if not speech[:count].any():
         raise InputError("no speech was found in a track's first half")
     inputs = ProfileInputs.of(audio, FeatureBlocks(features.names, features.values[:count]), speech[:count], emotion)
     pepm = inputs.fit(training_targets)
     assert inputs.channel
     compensated = ChannelCompensator(inputs.channel).run(features.values, speech)
-    return live_profile(pepm, inputs), pepm.predict(compensated.astype(np.float64))
+    offline, profile = pepm.predict(compensated.astype(np.float64)), live_profile(pepm, inputs)
+    return offline, np.asarray(profile.estimate(features.values)), profile.delay_seconds

@@ -12,6 +12,7 @@ from .voicing import VOICE_WINDOW, VOICED_NAMES, Voicing
 HOP = 320
 BLOCK_SAMPLES = 6400  # 2.5 blocks a second
 SPECTRUM_WINDOW = 512
+WIDEBAND_HZ, NARROWBAND_HZ = MODEL_RATE // 2, 3400  # a telephone line passes the second
 MFCC_COUNT, MEL_BANDS = 13, 26
 SPECTRAL_NAMES = (
     *(f"mfcc{index}" for index in range(MFCC_COUNT)),
@@ -35,9 +36,9 @@ def _band(low_hz: float, high_hz: float) -> slice:
 
 
 @cache
-def _tables() -> tuple[Floats, Floats, Floats]:
+def _tables(bandwidth_hz: int) -> tuple[Floats, Floats, Floats]:
     """HTK's mel triangles, the orthonormal DCT, and the least-squares slopes of two bands, in dB for each kHz."""
-    corners = 700 * np.expm1(np.linspace(0, np.log1p(MODEL_RATE / 2 / 700), MEL_BANDS + 2))
+    corners = 700 * np.expm1(np.linspace(0, np.log1p(bandwidth_hz / 700), MEL_BANDS + 2))
     mels = np.column_stack([np.interp(_HERTZ, corners[band : band + 3], [0, 1, 0]) for band in range(MEL_BANDS)])
     cosines = np.cos(np.pi * np.outer(np.arange(MEL_BANDS) + 0.5, np.arange(MFCC_COUNT)) / MEL_BANDS)
     slopes = np.zeros((len(_HERTZ), 2))
@@ -51,10 +52,10 @@ def _decibels(power: Floats) -> Floats:
     return 10 * np.log10(np.maximum(power, _FLOOR))
 
 
-def spectral_descriptors(frames: Floats) -> Floats:
+def spectral_descriptors(frames: Floats, bandwidth_hz: int) -> Floats:
     """[1 + frames, 512] -> [frames, SPECTRAL_NAMES]. The first frame is needed only for the spectral flux."""
-    mels, cosines, slopes = _tables()
-    magnitude = np.abs(np.fft.rfft(frames * hann(SPECTRUM_WINDOW)))
+    mels, cosines, slopes = _tables(bandwidth_hz)
+    magnitude = np.abs(np.fft.rfft(frames * hann(SPECTRUM_WINDOW))) * (bandwidth_hz >= _HERTZ)
     shape = magnitude / (np.linalg.norm(magnitude, axis=1, keepdims=True) + _FLOOR)
     power = np.square(magnitude[1:])
     bands = power @ mels
@@ -70,11 +71,12 @@ def spectral_descriptors(frames: Floats) -> Floats:
 
 
 class DescriptorExtractor:
-    """One stream's descriptors. Each call takes the next block, of 6,400 samples at 16 kHz."""
+    """One stream's descriptors, up to `bandwidth_hz`. Each call takes the next block, of 6,400 samples at 16 kHz."""
 
-    def __init__(self) -> None:
+    def __init__(self, bandwidth_hz: int = WIDEBAND_HZ) -> None:
+        self._bandwidth_hz = bandwidth_hz
         self._earlier: Floats | None = None
-        self._voicing = Voicing()
+        self._voicing = Voicing(bandwidth_hz)
         self._means = np.concatenate([np.zeros(VOICED + 1), _TYPICAL_VOICE])
 
     def frames(self, block: Floats) -> Floats:
@@ -84,7 +86,8 @@ class DescriptorExtractor:
         audio = np.concatenate([earlier, block], dtype=np.float64)
         self._earlier = audio[len(block) :]
         voice = self._voicing.describe(NUMPY.frames(audio[None, HOP:], VOICE_WINDOW, HOP)[0])
-        spectral = spectral_descriptors(NUMPY.frames(audio[None, margin:-margin], SPECTRUM_WINDOW, HOP)[0])
+        windows = NUMPY.frames(audio[None, margin:-margin], SPECTRUM_WINDOW, HOP)[0]
+        spectral = spectral_descriptors(windows, self._bandwidth_hz)
         return np.column_stack([spectral, ~np.isnan(voice[:, 0]), voice])
 
     def means(self, block: Floats) -> Floats:

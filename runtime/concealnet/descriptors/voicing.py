@@ -1,5 +1,6 @@
 """Descriptors of voiced frames: pitch, jitter, shimmer, harmonicity and formants."""
 
+import math
 from collections import deque
 from functools import cache
 
@@ -30,7 +31,7 @@ _ABOVE_BACKGROUND = 6.0
 _BACKGROUND_BLOCKS = 12
 _SILENT_POWER = 1e-9
 _CYCLE_SEARCH = np.arange(-8, 9)
-_FORMANT_WINDOW, _FORMANT_CEILING_HZ, _FORMANT_ORDER = 640, 5500, 10
+_FORMANT_WINDOW, _FORMANT_CEILING_HZ, _FORMANT_SPACING_HZ = 640, 5500, 1100
 _PRE_EMPHASIS = 0.97
 
 
@@ -85,30 +86,32 @@ def _perturbation(frames: Floats, periods: Floats) -> tuple[Floats, Floats, Floa
 
 
 @cache
-def _formant_correlator() -> Floats:
+def _formant_correlator(ceiling_hz: int) -> Floats:
     """From a power spectrum to the pre-emphasised autocorrelation that it would have at twice the ceiling's rate."""
-    angles = np.pi * np.arange(0, _FORMANT_CEILING_HZ, MODEL_RATE / _FORMANT_WINDOW) / _FORMANT_CEILING_HZ
+    angles = np.pi * np.arange(0, ceiling_hz, MODEL_RATE / _FORMANT_WINDOW) / ceiling_hz
+    order = 2 * math.ceil(ceiling_hz / _FORMANT_SPACING_HZ)
     emphasis = np.abs(1 - _PRE_EMPHASIS * np.exp(1j * angles)) ** 2
-    return np.asarray(emphasis[:, None] * np.cos(np.outer(angles, np.arange(_FORMANT_ORDER + 1))))
+    return np.asarray(emphasis[:, None] * np.cos(np.outer(angles, np.arange(order + 1))))
 
 
-def _formants(frames: Floats) -> Floats:
+def _formants(frames: Floats, ceiling_hz: int) -> Floats:
     """[frames, 3] in Hz: the lowest resonances of a linear predictor, or NaN."""
-    margin, correlator = (VOICE_WINDOW - _FORMANT_WINDOW) // 2, _formant_correlator()
+    margin, correlator = (VOICE_WINDOW - _FORMANT_WINDOW) // 2, _formant_correlator(ceiling_hz)
     spectra = np.fft.rfft(frames[:, margin:-margin] * hann(_FORMANT_WINDOW))[:, : len(correlator)]
     correlation = np.abs(spectra) ** 2 @ correlator
     correlation[:, 0] = correlation[:, 0] * (1 + 1e-7) + 1e-20
-    lags = np.arange(_FORMANT_ORDER)
-    companions = np.tile(np.eye(_FORMANT_ORDER, k=-1), (len(frames), 1, 1))
+    lags = np.arange(correlation.shape[1] - 1)
+    companions = np.tile(np.eye(len(lags), k=-1), (len(frames), 1, 1))
     companions[:, 0] = np.linalg.solve(correlation[:, np.abs(lags[:, None] - lags)], correlation[:, 1:, None])[..., 0]
-    hertz = np.angle(np.linalg.eigvals(companions)) * (_FORMANT_CEILING_HZ / np.pi)
-    return np.sort(np.where((hertz > 50) & (hertz < _FORMANT_CEILING_HZ - 50), hertz, np.nan), axis=1)[:, :3]
+    hertz = np.angle(np.linalg.eigvals(companions)) * (ceiling_hz / np.pi)
+    return np.sort(np.where((hertz > 50) & (hertz < ceiling_hz - 50), hertz, np.nan), axis=1)[:, :3]
 
 
 class Voicing:
     """Tracks the background's periodic power, so that hum and rumble are not taken for a voice."""
 
-    def __init__(self) -> None:
+    def __init__(self, bandwidth_hz: int) -> None:
+        self._ceiling_hz = min(bandwidth_hz, _FORMANT_CEILING_HZ)
         self._background: deque[float] = deque(maxlen=_BACKGROUND_BLOCKS)
 
     def describe(self, frames: Floats) -> Floats:
@@ -122,11 +125,13 @@ class Voicing:
         voiced = strengths > np.where(stands_out, _VOICING_THRESHOLD, _HUM_THRESHOLD)
         described = np.full((len(frames), len(VOICED_NAMES)), np.nan)
         if voiced.any():
-            described[voiced] = _describe_voiced(frames[voiced], power[voiced], periods[voiced])
+            source = _voice_source(frames[voiced], power[voiced], periods[voiced])
+            described[voiced] = np.column_stack([*source, _formants(frames[voiced], self._ceiling_hz)])
         return described
 
 
-def _describe_voiced(frames: Floats, power: Floats, periods: Floats) -> Floats:
+def _voice_source(frames: Floats, power: Floats, periods: Floats) -> list[Floats]:
+    """Pitch, jitter, shimmer, harmonicity and H1-H2."""
     first, second = np.take_along_axis(power, np.rint(np.outer(_FFT / periods, [1, 2])).astype(int), 1).T + 1e-20
     pitch = 12 * np.log2(MODEL_RATE / periods / 27.5)
-    return np.column_stack([pitch, *_perturbation(frames, periods), 10 * np.log10(first / second), _formants(frames)])
+    return [pitch, *_perturbation(frames, periods), 10 * np.log10(first / second)]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..descriptors.extractor import BLOCK_SAMPLES, NAMES, VOICED, DescriptorExtractor
+from ..descriptors.extractor import BLOCK_SAMPLES, NAMES, VOICED, WIDEBAND_HZ, DescriptorExtractor
 from ..dsp.pcm import MODEL_RATE, Floats
 from ..errors import InputError, ModelError
 from ..nn.backends import Engine
@@ -22,9 +22,9 @@ _SPEECH_VOICED_SHARE = 0.2
 class BlockFeatures:
     """A stream's descriptors, block by block. With an `estimator`, its latest reading of speech is appended."""
 
-    def __init__(self, estimator: EmotionEstimator | None) -> None:
+    def __init__(self, bandwidth_hz: int, estimator: EmotionEstimator | None) -> None:
         self.names = (*NAMES, *(f"model_{name}" for name in DIMENSIONS if estimator))
-        self._extractor = DescriptorExtractor()
+        self._extractor = DescriptorExtractor(bandwidth_hz)
         self._estimator = estimator
         self._latest_reading: Floats = np.zeros(len(self.names) - len(NAMES))
 
@@ -78,9 +78,9 @@ class _LiveEstimator:
             if self.compensator:
                 self.compensator.restart()
             return False, self.regression.update(self.fitted_mean)
-        return speech, self.regression.update(
-            self.compensator.update(features, speech) if self.compensator else features
-        )
+        if self.compensator:
+            features = self.compensator.update(features, speech)
+        return speech, self.regression.update(features)
 
     def _warn_once(self) -> None:
         if not self.warned:
@@ -119,16 +119,12 @@ class Profile(EmotionModel):
                 "this profile was fitted on imported features, so it cannot listen to audio; "
                 "give `concealnet profile apply` a file of the same features"
             )
-        features = BlockFeatures(EmotionEstimator(self.engine, "listen") if "listen" in self.engine.run else None)
+        emotion = EmotionEstimator(self.engine, "listen") if "listen" in self.engine.run else None
+        features = BlockFeatures(self.manifest["config"].get("bandwidth_hz", WIDEBAND_HZ), emotion)
         if features.names != self.feature_names:
             raise ModelError("this profile was fitted on features that this release does not compute; fit it again")
-        return _LiveEstimator(
-            features,
-            self._guard(),
-            self._compensator(),
-            self._regression(),
-            self._fitted("feature_means"),
-        )
+        fitted_mean = self._fitted("feature_means")
+        return _LiveEstimator(features, self._guard(), self._compensator(), self._regression(), fitted_mean)
 
     def estimate(self, features: Floats) -> Floats:
         """[blocks of 0.4 s, feature_names] -> [blocks, 2]: arousal and valence."""

@@ -5,16 +5,17 @@ import pytest
 from parselmouth.praat import call
 from scipy.signal import lfilter
 
-from concealnet.descriptors.extractor import BLOCK_SAMPLES, NAMES, DescriptorExtractor
+from concealnet.descriptors.extractor import BLOCK_SAMPLES, NAMES, NARROWBAND_HZ, WIDEBAND_HZ, DescriptorExtractor
 from concealnet.dsp.spectra import hann
 from concealnet_data.audio.reading import bundled_speech
+from concealnet_data.simulation.degrade import telephone
 
 SPEECH = bundled_speech()[: 15 * BLOCK_SAMPLES]
 CENTRES = (np.arange(300) * 320 - 160) / 16000
 
 
-def described(audio):
-    extractor = DescriptorExtractor()
+def described(audio, bandwidth_hz=WIDEBAND_HZ):
+    extractor = DescriptorExtractor(bandwidth_hz)
     frames = np.concatenate([extractor.frames(block) for block in audio.reshape(-1, BLOCK_SAMPLES)])
     return dict(zip(NAMES, frames.T, strict=True))
 
@@ -67,6 +68,15 @@ def test_jitter_shimmer_and_harmonicity_agree_with_praat(size):
     audio = vowel(noise=0.1 * size)
     harmonicity = call(parselmouth.Sound(audio, 16000).to_harmonicity_cc(), "Get mean", 0.3, 1.8)
     assert np.nanmean(described(audio)["harmonicity_db"][10:]) == pytest.approx(harmonicity, abs=1.5)
+
+
+def test_descriptors_within_the_telephone_band_do_not_hear_a_line():
+    def largest_shift(hertz):
+        clean, narrow = (np.array(list(described(x, hertz).values())) for x in (SPEECH, telephone(SPEECH, False)))
+        return np.abs(np.nanmean(narrow - clean, axis=1) / np.nanstd(clean, axis=1)).max()
+
+    assert largest_shift(NARROWBAND_HZ) < 0.2
+    assert largest_shift(WIDEBAND_HZ) > 1
 
 
 def test_spectral_descriptors_follow_level_and_tilt(ours):

@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 import soundfile
+from scipy.signal import butter, sosfilt
 
 import concealnet
 from concealnet.dsp.concordance import ccc
@@ -51,9 +52,10 @@ def test_a_profile_finds_the_lag_and_tracks_unseen_audio_at_any_rate(fitted):
         (UNSEEN / 4, 16000),
         (resample(UNSEEN, 16000, 8000), 8000),
         (telephone(UNSEEN, companded=True), 16000),
+        (telephone(sosfilt(butter(4, 300, "highpass", fs=16000, output="sos"), UNSEEN).astype("f"), True), 16000),
         (add_noise(UNSEEN, np.random.default_rng(1).standard_normal(len(UNSEEN), np.float32), 25), 16000),
     ],
-    ids=["quiet", "8 kHz", "G.711", "noise"],
+    ids=["quiet", "8 kHz", "G.711", "band-pass line", "noise"],
 )
 def test_a_profile_holds_across_level_line_and_noise(fitted, audio, rate):
     model = concealnet.load(fitted / "model")

@@ -5,12 +5,10 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from scipy import linalg, signal
 
-from concealnet.descriptors.extractor import BLOCK_SAMPLES, NAMES
+from concealnet.descriptors.extractor import BLOCK_SAMPLES
 from concealnet.dsp.pcm import MODEL_RATE
-from concealnet.dsp.resampling import resampler
 from concealnet.emotion.adaptation import ChannelModel
-from concealnet_data.audio.reading import resample
-from concealnet_data.simulation.degrade import TELEPHONE_RATE, Audio, add_noise, reverberate, telephone
+from concealnet_data.simulation.degrade import Audio, add_noise, reverberate, telephone
 from concealnet_data.simulation.microphone import phone_response
 from concealnet_data.tables.labels import Doubles
 from concealnet_data.tables.traces import Flags
@@ -18,8 +16,8 @@ from concealnet_data.tables.traces import Flags
 from ..pepm import Scaler
 
 _EXCERPTS, _EXCERPT_BLOCKS = 4, 10
-_PITCH = NAMES.index("pitch_semitones")
 _GAIN = 0.25
+_LINE_ORDER, _LINE_HZ = 5, (300, 3400)
 _NOISES = ((0.0, 15), (0.9, 10), (0.99, 5))  # (pole of a low-pass filter, SNR in dB): from hiss to rumble
 _ROOM_SECONDS, _ROOM_DECAY_SECONDS, _ROOM_GAIN = 0.5, 0.07, 0.05
 _UNSEEN_WEIGHT = 4.0  # of offsets in other directions than the simulated ones, where each of those has 1
@@ -30,8 +28,8 @@ def _through_channels(audio: Audio) -> Iterator[Audio]:
     rng = np.random.default_rng(0)
     yield audio * np.float32(_GAIN)
     yield telephone(audio, companded=True)
-    upsampler = resampler(TELEPHONE_RATE, MODEL_RATE)  # as in a stream at 8 kHz
-    yield upsampler.convert(np.pad(resample(audio, MODEL_RATE, TELEPHONE_RATE), upsampler.margin))
+    line = signal.butter(_LINE_ORDER, _LINE_HZ, "bandpass", fs=MODEL_RATE, output="sos")
+    yield signal.sosfilt(line, audio).astype(np.float32)
     yield reverberate(audio, phone_response())
     for pole, snr_db in _NOISES:
         yield add_noise(audio, signal.lfilter([1], [1, -pole], rng.standard_normal(len(audio))), snr_db)
@@ -47,13 +45,12 @@ def fit_channel(audio: Audio, features: Doubles, speech: Flags, extract: Callabl
     excerpt = audio[: len(speech) * BLOCK_SAMPLES].reshape(-1, BLOCK_SAMPLES)[blocks].ravel()
     clean, *changed = (extract(one)[speech[blocks]].mean(axis=0) for one in (excerpt, *_through_channels(excerpt)))
 
-    scaler = Scaler.of(features[speech])
-    shifts = np.subtract(changed, clean)
-    shifts[:, _PITCH] = 0  # No channel changes it, though noise can mislead its tracker.
+    scaler, shifts = Scaler.of(features[speech]), np.subtract(changed, clean)
     offsets, scores = shifts / scaler.scale, (features[speech] - scaler.mean) / scaler.scale
     of_speech = (1 - _SHRINKAGE) * scores.T @ scores / len(scores) + _SHRINKAGE * np.eye(len(clean))
     directions = offsets / (np.linalg.norm(offsets, axis=1, keepdims=True) + 1e-9)
     of_channel = directions.T @ directions + _UNSEEN_WEIGHT * np.diag(np.square(directions).mean(axis=0))
+    # In this basis the speech is white, and the components of a channel's offset are independent.
     powers, basis = linalg.eigh(of_channel, of_speech)
     pauses = features if speech.all() else features[~speech]
     return ChannelModel(

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from concealnet.descriptors.extractor import BLOCK_SAMPLES
+from concealnet.descriptors.extractor import BLOCK_SAMPLES, NARROWBAND_HZ
 from concealnet.dsp.concordance import ccc
 from concealnet.dsp.pcm import MODEL_RATE, Floats
 from concealnet.emotion.adaptation import ChannelCompensator, ChannelModel
@@ -63,9 +63,15 @@ class ProfileSummary:
         )
 
 
-def audio_features(audio: Floats, emotion: ModelFolder | None = None) -> tuple[FeatureBlocks, Flags]:
-    """The descriptors of `audio` at 16 kHz, as a profile's stream computes them, and which blocks are speech."""
-    features = BlockFeatures(EmotionEstimator(numpy_engine(emotion.cell, emotion.weights())) if emotion else None)
+def audio_features(
+    audio: Floats, emotion: ModelFolder | None = None, bandwidth_hz: int = NARROWBAND_HZ
+) -> tuple[FeatureBlocks, Flags]:
+    """The descriptors of `audio` at 16 kHz, as a profile's stream computes them, and which blocks are speech.
+
+    A profile keeps to the telephone's band, because no compensation brings back what a line has cut off.
+    """
+    estimator = EmotionEstimator(numpy_engine(emotion.cell, emotion.weights())) if emotion else None
+    features = BlockFeatures(bandwidth_hz, estimator)
     blocks = audio[: len(audio) - len(audio) % BLOCK_SAMPLES].reshape(-1, BLOCK_SAMPLES).astype(np.float32)
     updates = [features.update(block) for block in blocks]
     values = np.array([row for _, row in updates], np.float64).reshape(-1, len(features.names))
@@ -136,6 +142,7 @@ def live_form(pepm: Pepm, inputs: ProfileInputs) -> tuple[dict[str, Any], Weight
     config["imported"] = inputs.channel is None
     if inputs.channel:
         config["channel"] = {name: values.tolist() for name, values in vars(inputs.channel).items()}
+        config["bandwidth_hz"] = NARROWBAND_HZ
     if emotion:
         config["emotion"] = {name: emotion.manifest[name] for name in ("cell", "config")}
         weights = {**weights, **prefixed(EMOTION, emotion.weights())}

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from ...descriptors.extractor import NARROWBAND_HZ, WIDEBAND_HZ
 from ...nn.cell import NEXT, Cell, Entry, Weights
 from ...nn.folder import build_cell
 from ...nn.ops import Array, Ops
@@ -33,13 +34,16 @@ def build(
     imported: bool,
     emotion: Mapping[str, Any] | None = None,
     channel: Mapping[str, Any] | None = None,
+    bandwidth_hz: int = WIDEBAND_HZ,
 ) -> Cell:
     """The estimate is that of `delay_steps` ago. `emotion` has the `cell` and `config` of the entry point `listen`.
 
-    `channel` is a `ChannelModel`, by which the features are compensated before they reach the graph.
+    The features are taken up to `bandwidth_hz`, and compensated by `channel`, a `ChannelModel`, before the graph.
     """
     if not (isinstance(delay_steps, int) and 0 <= delay_steps < history_steps - 1):
         raise ValueError("delay_steps must be a whole number within history_steps")
+    if bandwidth_hz not in (NARROWBAND_HZ, WIDEBAND_HZ):
+        raise ValueError(f"bandwidth_hz must be {NARROWBAND_HZ} or {WIDEBAND_HZ}")
     count, outputs = len(features), len(DIMENSIONS)
     if channel:
         ChannelModel.of(channel, count)
