@@ -66,24 +66,26 @@ def test_a_receiver_keeps_its_delay_while_the_clocks_drift_apart():
 
 
 def test_an_opus_receiver_on_a_rough_network_keeps_its_level_delay_and_memory():
-    """Each minute has loss, jitter and stalls of its own, and the counters wrap."""
-    audio, played = speech(60, 16000), np.empty((PACKETS, 320), np.int16)
-    payloads, rng = opus_payloads(audio, 16000, fec=True), np.random.default_rng(0)
+    """Each minute has loss, jitter and stalls of its own, and the counters wrap. Long packets keep a day quick."""
+    packets, ticks_a_packet = 1000, 6
+    audio, played = speech(60, 16000), np.empty((packets, 960), np.int16)
+    payloads, rng = opus_payloads(audio, 16000, 60, fec=True, bitrate=20000), np.random.default_rng(0)
     receiver, megabytes, delays, arrived = concealnet.rtp.Receiver(None, 16000, {111: concealnet.rtp.opus()}), [], [], 0
     for minute in range(MINUTES):
-        numbers = range(minute * PACKETS - 5000, (minute + 1) * PACKETS - 5000)
-        datagrams = [rtp(number, number * 960, payload, 111) for number, payload in zip(numbers, payloads, strict=True)]
-        ticks = NETWORKS["wifi"].carry(datagrams, 0.02, rng)
-        for tick in range(PACKETS):
-            for datagram in chain(*ticks[2 * tick : 2 * tick + 2 if tick < PACKETS - 1 else None]):
+        numbers = range(minute * packets - 5000, (minute + 1) * packets - 5000)
+        datagrams = [rtp(number, number * 2880, each, 111) for number, each in zip(numbers, payloads, strict=True)]
+        ticks = NETWORKS["wifi"].carry(datagrams, 0.06, rng)
+        for index in range(packets):
+            start = index * ticks_a_packet
+            for datagram in chain(*ticks[start : start + ticks_a_packet if index < packets - 1 else None]):
                 receiver.push(datagram)
                 arrived += 1
-            played[tick] = receiver.pull(320)
+            played[index] = receiver.pull(960)
         assert played.std() == pytest.approx(audio.std(), rel=0.1), minute
         delays.append(receiver.stats.delay_ms)
         megabytes.append(resident_megabytes())
     stats = receiver.stats
     assert (stats.received, stats.discarded, stats.malformed) == (arrived, 0, 0)
-    assert stats.lost == pytest.approx(MINUTES * PACKETS - arrived, abs=10)
+    assert stats.lost == pytest.approx(MINUTES * packets - arrived, abs=10)
     assert np.median(delays[-10:]) <= 100
     assert_flat(megabytes)
