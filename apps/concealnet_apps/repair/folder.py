@@ -72,7 +72,7 @@ def _sorted_files(folder: Path, output: Path | None) -> tuple[list[Path], list[P
     if output and (target := output.resolve()) != source and target.is_relative_to(source):
         # Earlier results are not inputs.
         files = [path for path in files if not (source / path.relative_to(folder)).is_relative_to(target)]
-    recordings = [path for path in files if path.suffix.lower() in _SUFFIXES]
+    recordings = [path for path in files if _is_recording(path)]
     inputs = {path.resolve() for path in recordings}
     if output and any((output / path.relative_to(folder)).resolve() in inputs for path in recordings):
         raise InputError(f"writing to {output} would replace recordings in {folder}; choose another folder")
@@ -83,6 +83,11 @@ def _sorted_files(folder: Path, output: Path | None) -> tuple[list[Path], list[P
     if not recordings:
         raise InputError(f"{folder} holds no audio files or captures")
     return recordings, skipped
+
+
+def _is_recording(path: Path) -> bool:
+    """tcpdump goes on from call.pcap to call.pcap1, and may pack each as .gz."""
+    return path.suffix.lower() in _SUFFIXES or (".pcap" in path.name.lower() and is_capture(path))
 
 
 def _mirrored(targets: Targets, subfolder: Path) -> Targets:

@@ -1,5 +1,6 @@
 """Files as phones, field recorders and killed programs leave them."""
 
+import gzip
 import struct
 import subprocess
 import wave
@@ -9,7 +10,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from rtp_calls import speech
+from rtp_calls import call, on_port, speech, write_capture
 
 RATE = 16000
 GAP = slice(4800, 5120)
@@ -103,6 +104,14 @@ def test_no_gaps_in_amr_does_not_pass_for_a_clean_file(tmp_path, repair, caplog)
     (tmp_path / "a.amr").write_bytes(b"#!AMR\n" + 50 * b"\x3c".ljust(32, b"\0"))
     assert repair(tmp_path / "a.amr", "--dry-run")["seconds"] == 1
     assert "AMR blurs gaps" in caplog.text
+
+
+def test_a_folder_run_takes_rotated_and_packed_captures(tmp_path, repair):
+    rotated = write_capture(tmp_path / "a.pcap1", on_port(call(speech(1))))
+    (tmp_path / "a.pcap.gz").write_bytes(gzip.compress(rotated.read_bytes()))
+    (tmp_path / "a.pcap.txt").write_text("notes")
+    outcome = repair(tmp_path, "--dry-run")
+    assert (len(outcome["repaired"]), outcome["skipped"]) == (2, [str(tmp_path / "a.pcap.txt")])
 
 
 def test_a_folder_run_says_what_it_skipped(tmp_path, repair, caplog):
