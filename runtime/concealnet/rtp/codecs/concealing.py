@@ -177,7 +177,7 @@ class ConcealingDecoder:
 
     def _play(self, payload: bytes, lost: int, fill: int, following: Iterable[bytes]) -> list[Piece]:
         """A `fill` below 0 cuts that much from the payload's start."""
-        decoded = self._decoding.decode_after(lost, payload, self._estimate)
+        decoded = self._decoding.decode_after(lost, fill, payload, self._estimate)
         if decoded is None:
             return []
         audio, recovered, unsettled = decoded

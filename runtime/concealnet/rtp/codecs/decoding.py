@@ -56,11 +56,12 @@ class Decoding:
         self.is_pause = self.decoder.is_paused
         return decoded
 
-    def decode_after(self, lost: int, payload: bytes, estimate: Estimator) -> AfterGap | None:
+    def decode_after(self, lost: int, fill: int, payload: bytes, estimate: Estimator) -> AfterGap | None:
         """Takes the decoder over `lost` samples, by FEC and by `estimate`, and decodes the payload.
 
         The first estimate is made from the past alone. A decoder that can be copied then tries again, on estimates
-        that lead into what the last try decoded.
+        that lead into what the last try decoded. That pays only while the `fill` still to be played has a part to
+        conceal: a gap that has played out is best followed from the state of what was heard.
         """
         if not lost or isinstance(self.decoder, _Plain) or any(each.payload == payload for each in self._peeked):
             audio = self.decode(payload)
@@ -69,7 +70,7 @@ class Decoding:
         with suppress(Exception):
             fec = self.decoder.fec_samples(payload)
         missing = lost - fec if fec <= lost else lost
-        future, refinements = None, 0
+        can_refine, future, refinements = missing > 0 and fill > lost - missing, None, 0
         while True:
             trial = self.decoder.copy() or self.decoder
             if missing:
@@ -80,7 +81,7 @@ class Decoding:
             if (own := self._run(trial, payload)) is None:
                 return None
             decoded = own if copy is None else np.concatenate([copy, own])
-            if not missing or trial is self.decoder or refinements >= trial.refinements(payload):
+            if not can_refine or trial is self.decoder or refinements >= trial.refinements(payload):
                 break
             future, refinements = decoded[trial.lookahead_samples :], refinements + 1
         self._peeked.clear()

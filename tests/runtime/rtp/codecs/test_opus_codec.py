@@ -64,6 +64,16 @@ def test_the_estimate_is_refined_where_the_next_packet_leans_on_it(receive, monk
     assert len({estimate[:320].tobytes() for estimate in estimates}) == 1
 
 
+def test_a_gap_that_has_played_out_is_not_refined(default, monkeypatch):
+    payloads, tries = opus_payloads(speech(0.2, 16000), 16000, mode=MODE_CELT), []
+    monkeypatch.setattr(OpusDecoder, "resync", lambda *given: tries.append(given))
+    decoder = ConcealingDecoder(default, opus(16000))
+    decoder.decode(payloads[0])
+    decoder.conceal(320)
+    decoder.decode(payloads[2], 320)
+    assert len(tries) == 1
+
+
 @pytest.mark.parametrize("name", MODES)
 def test_the_stand_in_packet_has_the_next_packets_mode_and_bandwidth(monkeypatch, name):
     """The request that forces a mode is private to libopus, and could go without notice."""
