@@ -27,19 +27,23 @@ def assert_flat(megabytes):
 
 
 def test_each_minute_of_a_stream_equals_the_second():
+    """In C, where that is built. A tenth is lost, and in each minute's second half the next packet is in hand."""
+    lost = MarkovLoss(0.5, 0.945).packets(PACKETS, np.random.default_rng(0))
+    lost[-50:] = False
     packets = speech(60, 16000).reshape(PACKETS, -1)
     stream, played, megabytes = concealnet.load().stream(), np.empty_like(packets), []
-    turns = list(zip(LOST.tolist(), packets, played, strict=True))
+    following = [None if at < PACKETS // 2 or lost[at] else packets[at] for at in range(1, PACKETS)]
+    turns = list(zip(lost.tolist(), packets, played, [*following, None], strict=True))
     for minute in range(MINUTES):
-        for lost, packet, out in turns:
-            stream.conceal(len(out), out) if lost else stream.process(packet, out)
+        for is_lost, packet, out, next_packet in turns:
+            stream.conceal(len(out), out, next_packet) if is_lost else stream.process(packet, out)
         if minute <= 1:
             expected = played.copy()
         assert np.array_equal(played, expected), minute
         megabytes.append(resident_megabytes())
-    assert played[LOST].any()
+    assert played[lost].any()
     assert np.array_equal(played[-40:], packets[-40:])
-    assert stream.stats.concealed_samples == MINUTES * packets[LOST].size
+    assert stream.stats.concealed_samples == MINUTES * packets[lost].size
     assert_flat(megabytes)
 
 

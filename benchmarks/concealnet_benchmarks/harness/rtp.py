@@ -1,7 +1,7 @@
 """A call as RTP: its datagrams, and a receiver's work on each."""
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 from concealnet.rtp import PCMU, Receiver
@@ -28,10 +28,10 @@ def push_and_pull(receiver: Receiver, datagram: bytes | None, samples: int) -> N
     receiver.pull(samples)
 
 
-def receiver_steps(receiver: Receiver, call: Call) -> list[Step]:
-    """One for each packet, which comes on time or not at all."""
+def receiver_steps(receiver: Receiver, call: Call, sent: Iterable[bytes | None]) -> list[Step]:
+    """One for each of `call`'s packets, which comes on time or not at all."""
     scale = receiver.sample_rate / call.sample_rate
     return [
-        partial(push_and_pull, receiver, datagram, round(stop * scale) - round(start * scale))
-        for datagram, (start, stop, _) in zip(datagrams(call), call.packets, strict=True)
+        partial(push_and_pull, receiver, None if lost else datagram, round(stop * scale) - round(start * scale))
+        for datagram, (start, stop, lost) in zip(sent, call.packets, strict=True)
     ]

@@ -1,6 +1,6 @@
 """Streams and receivers, called from Python."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
@@ -12,10 +12,11 @@ from concealnet.dsp.pcm import MODEL_RATE, Floats, Pcm
 from concealnet.errors import MissingExtraError, ModelError
 from concealnet.loading import load_as
 from concealnet.nn.backends import BACKENDS
-from concealnet.rtp import PCMU, Receiver, l16
+from concealnet.rtp import PCMU, Codec, Receiver, l16
 from concealnet_data.audio.reading import bundled_speech, resample
 from concealnet_data.simulation.markov import MarkovLoss
 
+from ..call.senders import SENDERS
 from ..harness.call import Call, as_pcm
 from ..harness.losses import Condition
 from ..harness.machine import fresh_processes, resident_megabytes
@@ -73,6 +74,9 @@ def stream_table(name: str, backend: str, size: Size) -> Table:
     rows |= {row: (partial(streamed, model), traffic.call(size.call_seconds)) for row, traffic in _VARIED.items()}
     rows["next_packet"] = partial(streamed, model, next_packet=True), usual
     rows |= {f"{ms} ms look-ahead": (partial(streamed, model, lookahead_ms=ms), usual) for ms in (20, 100)}
+    on_numpy, full_band = load_as(Concealer, name, "numpy"), Traffic(48000).call(size.call_seconds)
+    rows["numpy, 48 kHz, next_packet"] = partial(streamed, on_numpy, next_packet=True), full_band
+    rows["numpy, 48 kHz, 20 ms look-ahead"] = partial(streamed, on_numpy, lookahead_ms=20), full_band
     for way, two_sided in (("push", pushed), ("model.repair", repaired)):
         rows[way] = partial(two_sided, model), usual
         rows |= {
@@ -101,11 +105,19 @@ def receiver_table(name: str, backend: str, size: Size) -> Table:
     rows = {"PCMU": (Traffic(telephone), telephone), "PCMU, played at 48 kHz": (Traffic(telephone), 48000)}
     rows |= {f"L16, {rate / 1000:g} kHz": (Traffic(rate), rate) for rate in (MODEL_RATE, 48000)}
     rows |= {f"PCMU, {row}": (replace(traffic, sample_rate=telephone), telephone) for row, traffic in _VARIED.items()}
+
+    def figures(call: Call, sent: Sequence[bytes | None], rate: int, codecs: Mapping[int, Codec]) -> Figures:
+        rounds = [cpu_times_us(receiver_steps(Receiver(model, rate, codecs), call, sent)) for _ in range(_ROUNDS)]
+        cpu_us = np.min(rounds, 0)
+        return {"mean, us": float(cpu_us.mean()), **_overall(cpu_us, size)}
+
     table = {}
     for row, (traffic, rate) in rows.items():
-        call, codecs = traffic.call(size.call_seconds), {L16_TYPE: l16(traffic.sample_rate)}
-        cpu_us = np.min([cpu_times_us(receiver_steps(Receiver(model, rate, codecs), call)) for _ in range(_ROUNDS)], 0)
-        table[row] = {"mean, us": float(cpu_us.mean()), **_overall(cpu_us, size)}
+        call = traffic.call(size.call_seconds)
+        table[row] = figures(call, list(datagrams(call)), rate, {L16_TYPE: l16(traffic.sample_rate)})
+    for sender in (SENDERS[codec] for codec in ("g722", "opus", "opus-fec")):
+        call, codecs = Traffic().call(size.call_seconds), {sender.sdp.payload_type: sender.new_codec()}
+        table[sender.title] = figures(call, sender.datagrams(call.audio), call.sample_rate, codecs)
     return table
 
 

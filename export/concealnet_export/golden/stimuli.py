@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from concealnet.dsp.pcm import INT16_SCALE, MODEL_RATE, Floats, Pcm
+from concealnet.dsp.pcm import MODEL_RATE, Floats, Pcm, store_as_pcm
 from concealnet.nn.cell import FRAME_SAMPLES
 from concealnet.nn.ops import Array
 from concealnet.plc.concealer import Concealer
@@ -114,4 +114,6 @@ def _stream(before: Array, gap_samples: int, after: Array, scored: slice = slice
 
 
 def _pcm(audio: Array) -> Pcm:
-    return np.rint(audio * INT16_SCALE).clip(-INT16_SCALE, INT16_SCALE - 1).astype(np.int16)  # type: ignore[no-any-return]
+    pcm = np.empty(audio.shape, np.int16)
+    store_as_pcm(audio, pcm)
+    return pcm

@@ -19,7 +19,8 @@ from .tracing import Learned, Node
 _TILE, _TILE_ROWS = 16, 4
 _LEAST_QUANTIZED = 1024  # weights; fewer cost little in float
 _MOSTLY = 0.75  # A constant matrix with less than this share in its bands is stored as those.
-_FFT_ROWS, _FFT_POINTS = 8, 1280  # So many rows are transformed at once, side by side in the vectors; more if short.
+_FFT_ROWS = 8  # are transformed at once, side by side in the vectors
+_FFT_POINTS = 1280  # Shorter rows are taken until they hold this many.
 _FFT_PRIMES = 2 * 3 * 5 * 7
 _INT8_MAX, _INT16_MAX = 127, 32767
 
@@ -96,11 +97,10 @@ def half_bin_dft(function: Function, node: Node, argument: Arguments) -> View:
     (x, x_row), out = function.rows(argument(0), node.shape), function.temporary(node.shape)
     (count, length), inverse = x.places.shape, int(node.detail)
     bins, flat = _fft_length(length // 2), View(out.buffer, out.places.reshape(count, length))
+    details = f"{bins}, {inverse}, {_root(4 * bins)}"
     for group in np.array_split(np.arange(count), -(-count // max(_FFT_ROWS, _FFT_POINTS // bins))):
         work = function.temporary((4 * (bins * len(group) + VECTOR_FLOATS),))
-        text = (
-            f"k->half_bin_dft({{}}, {length}, {{}}, {x_row}, {len(group)}, {bins}, {inverse}, {_root(4 * bins)}, {{}});"
-        )
+        text = f"k->half_bin_dft({{}}, {length}, {{}}, {x_row}, {len(group)}, {details}, {{}});"
         function.run([flat[group[0], 0], x[group[0], 0], work[0]], text.format)
     return out
 
