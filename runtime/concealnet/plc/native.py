@@ -1,6 +1,8 @@
 """A stream without look-ahead whose audio is kept and concealed by the C library. Checks and counts stay in Python."""
 
 import ctypes
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +13,8 @@ _CROSS_FADE_MS = 5  # Later than this after a gap, C only reads received audio.
 _FUTURE_MS = 50  # C looks at less than this after a gap.
 _MAX_CALL_SAMPLES = 2**31 - 1
 
-_pointer_to = (ctypes.c_char * 0).from_buffer  # several times cheaper than an array's `ctypes`
+# For a contiguous, writable array. Its own `ctypes` attribute costs several times as much.
+_pointer_to: Callable[[Any], object] = (ctypes.c_char * 0).from_buffer
 
 
 class NativeStream(Stream):

@@ -42,6 +42,9 @@ class View:
     def __getitem__(self, index: object) -> "View":
         return View(self.buffer, self.places[index])
 
+    def lies_on(self, other: "View") -> bool:
+        return self.buffer is other.buffer and np.array_equal(self.places, other.places)
+
     def is_contiguous(self) -> bool:
         return bool((np.diff(self.places.ravel()) == 1).all())
 

@@ -72,8 +72,7 @@ class Function:
                 self.run([view[index, ...] for view in views], text)
 
     def assign(self, target: View, expression: Expression) -> None:
-        is_there = isinstance(expression, View) and expression.buffer is target.buffer
-        if is_there and np.array_equal(expression.places, target.places):
+        if isinstance(expression, View) and expression.lies_on(target):
             return
         if not target.places.size or self._transposed(target, expression):
             return
