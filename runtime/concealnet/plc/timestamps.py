@@ -35,6 +35,7 @@ class Timestamps:
     def place(self, timestamp: int, position: int) -> Placement:
         """`position` counts the samples that the stream has been given, received or lost."""
         if timestamp - position == self._origin and not self._hole and self._former_origin is None:
+            self._overlaps = 0
             return _IN_ORDER
         origin, former, self._former_origin = self._origin, self._former_origin, None
         if origin is None:
@@ -48,7 +49,7 @@ class Timestamps:
         if step < 0:
             return self._late(timestamp, position, -step)
         is_long = step * 1000 > _MAX_OVERTAKE_MS * self._rate
-        self._hole, self._late_in_hole = range(position, position + step * is_long), None
+        self._hole, self._late_in_hole, self._overlaps = range(position, position + step * is_long), None, 0
         return Placement(step, 0)
 
     def _restart(self, timestamp: int, position: int) -> Placement:

@@ -75,6 +75,15 @@ def test_a_run_of_late_packets_is_dropped(default, pcm, order):
     assert not any(len(out) for out in pushed(default.stream(), pcm, order)[-4:])
 
 
+@pytest.mark.parametrize("origin", [0, 2**32 - PACKET])
+@pytest.mark.parametrize("behind", [0, 3])
+def test_a_sender_that_sends_everything_twice_is_played_once(default, pcm, origin, behind):
+    stream = default.stream()
+    order = [copy for index in range(40) for copy in (index, max(index - behind, 0))]
+    outs = [stream.push(pcm[index * PACKET :][:PACKET], (origin + index * PACKET) % 2**32) for index in order]
+    assert np.array_equal(np.concatenate(outs), pcm[: 40 * PACKET])
+
+
 @pytest.mark.parametrize("step", [1, 20, 160], ids=["packets", "milliseconds", "G.722's clock"])
 def test_timestamps_in_a_coarser_unit_are_refused(default, pcm, step):
     stream = default.stream()
