@@ -107,11 +107,13 @@ class OpusDecoder(StatefulDecoder):
     def resync(self, estimate: Pcm, lost: int, next_payload: bytes) -> None:
         """Codes the estimate as the sender would have, and decodes that in place of the lost packets.
 
-        The encoder's first frame leans on no earlier audio, so the two end in one state whatever the decoder's was.
+        Both start afresh, so they end in one state. SILK lets a gain fall only so far below the last one, so a decoder
+        that remembered a low bit rate's coarse gains would play the finely coded estimate far too loud.
         """
         mode, bandwidth, _ = configuration(next_payload)
         encoder = self._encoder
         encoder.set(libopus.RESET_STATE)
+        self._decoder.set(libopus.RESET_STATE)
         encoder.set(libopus.SET_FORCE_MODE, mode)
         encoder.set(libopus.SET_BANDWIDTH, bandwidth)
         encoder.set(libopus.SET_FORCE_CHANNELS, self._channels if is_stereo(next_payload) else 1)

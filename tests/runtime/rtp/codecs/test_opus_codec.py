@@ -46,6 +46,12 @@ def test_takes_up_the_state_that_a_true_estimate_leads_to(name):
     assert mended > stale + 5
 
 
+@pytest.mark.parametrize("bitrate", [6000, 9000])
+def test_a_low_bit_rate_is_no_louder_after_a_gap(receive, bitrate):
+    payloads = opus_payloads(speech(4, 16000) // 4, 16000, mode=MODE_SILK, bitrate=bitrate)
+    assert np.abs(receive(opus(16000), payloads, LOST)[0]).max() < 1.5 * np.abs(plain_decode(payloads, 16000)).max()
+
+
 def test_a_trial_on_a_copy_leaves_the_decoder_alone():
     payloads, decoder = opus_payloads(speech(1, 16000), 16000), OpusDecoder(16000, 1)
     audio = [(decoder.copy()(payloads[0]), decoder(payload))[1] for payload in payloads]
