@@ -14,6 +14,7 @@ from .payloads import PayloadFormat
 
 _MIN_PACKETS = 3
 _MIN_DTX_SECONDS = 0.2
+_MAX_SLOWNESS = 2.5  # AMR in 60 ms packets reads as Opus of a third or a sixth of that length.
 _OPUS = PayloadFormat("OPUS", CLOCK_RATE, 2)
 
 
@@ -61,9 +62,15 @@ def _is_opus(packets: list[Packet]) -> bool:
         and (ticks := codec.samples_in(first.payload)) is not None
         and (timestamp_step(first, second) == ticks * packets_apart(first, second) or _is_dtx(first, second, ticks))
         and len(first.payload) % ticks > 0  # or else it is PCM
+        and _keeps_up(first, second)
         for first, second in pairs
     )
     return fitting > len(pairs) / 2
+
+
+def _keeps_up(first: Packet, second: Packet) -> bool:
+    waited = second.arrival_seconds - first.arrival_seconds
+    return waited < _MAX_SLOWNESS * abs(timestamp_step(first, second)) / CLOCK_RATE
 
 
 def _is_dtx(first: Packet, second: Packet, ticks: int) -> bool:

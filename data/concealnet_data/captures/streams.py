@@ -8,7 +8,7 @@ from typing import Any
 
 from concealnet.rtp import Codec
 from concealnet.rtp.packet import EVENT_BYTES, Packet, packets_apart, timestamp_step
-from concealnet.rtp.timeline import MAX_MISORDER
+from concealnet.rtp.timeline import HISTORY_PACKETS
 
 from . import encryption
 from .datagrams import Endpoint, endpoint_text
@@ -17,7 +17,7 @@ from .payloads import STATIC_FORMATS, PayloadFormat, refusal
 from .sdp import Descriptions
 from .timeline import count_packets, main_codec
 
-_TICKS_A_PACKET = range(8, 1 << 19)
+_TICKS_A_PACKET = range(6, 1 << 19)  # AES67's shortest packets hold 6 samples.
 _MAX_STRAY_SHARE = 0.05  # of packets of an unknown type, such as keep-alives
 _EVENT_SIZES = (0, EVENT_BYTES, EVENT_BYTES + 4, EVENT_BYTES + 10)  # plain, and with SRTP's tags
 _EPOCH = datetime.fromtimestamp(0, UTC)
@@ -98,7 +98,7 @@ class Flow:
             ticks = timestamp_step(self._last, packet)
             # One DTMF event, or one video frame, keeps its timestamp over several packets.
             held = ticks == 0 and self._steps > 0 and (abs(step) == 1 or len(packet.payload) == EVENT_BYTES)
-            in_step = abs(step) <= MAX_MISORDER and (ticks // step in _TICKS_A_PACKET or held)
+            in_step = abs(step) <= HISTORY_PACKETS and (ticks // step in _TICKS_A_PACKET or held)
             self._sound_steps += in_step or (ticks == self._last_ticks and ticks in _TICKS_A_PACKET)
             self._steps, self._last_ticks = self._steps + 1, ticks
         self._last = packet

@@ -72,6 +72,17 @@ def test_a_stream_whose_sequence_numbers_do_not_count_is_found(tmp_path, step):
     assert np.array_equal(audio, as_ulaw(speech(1)))
 
 
+def test_captures_of_both_ends_may_be_merged_though_their_clocks_differ(tmp_path):
+    audio, _, _ = read(write_capture(tmp_path / "a.pcap", on_port(call(speech(8)) + call(speech(8), start=2.5))))
+    assert np.array_equal(audio, as_ulaw(speech(8)))
+
+
+def test_packets_as_short_as_aes67s_are_found(tmp_path):
+    original = speech(0.05, 48000)
+    packets = sip("97 l16/48000") + on_port(call(original, 6, encode_l16, 48000, kind=97))
+    assert np.array_equal(read(write_capture(tmp_path / "a.pcap", packets))[0], original)
+
+
 @pytest.mark.parametrize("writer", [dpkt.pcap.Writer, dpkt.pcapng.Writer])
 def test_a_capture_may_be_packed_with_gzip_and_cut_short(tmp_path, writer):
     packed = gzip.compress(write_capture(tmp_path / "a", on_port(call(speech(4))), writer=writer).read_bytes())

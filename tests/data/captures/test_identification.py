@@ -36,6 +36,12 @@ def test_opus_from_someone_who_only_listens():
     assert identify_formats([replace(each, sequence=at) for at, each in enumerate(sent)], {})[111].name == "OPUS"
 
 
+@pytest.mark.parametrize(("rate", "header"), [(8000, b"\xf0"), (16000, b"\xf8")])
+def test_amr_in_60_ms_packets_is_not_taken_for_opus(rate, header):
+    sent = packets([header + bytes(96)] * 20, rate * 60 // 1000)
+    assert not identify_formats([replace(each, arrival_seconds=each.sequence * 0.06) for each in sent], {})
+
+
 @pytest.mark.parametrize("stated", [[], ["63=red/48000/2"], ["63=red/48000/2", "111=opus/48000/2"]])
 def test_red_is_known_with_what_it_carries(stated):
     sent = packets(with_red(opus_payloads(TALK, 48000), 111, 960), 960, 63)

@@ -16,6 +16,6 @@ runs faster than real time, or a capture has made-up times, the two counters dec
 
 from .history import HISTORY_PACKETS
 from .placed import EPSILON_SECONDS, Hole, Placed, follows, split_hole
-from .placing import MAX_MISORDER, Timeline
+from .placing import Timeline
 
-__all__ = ["EPSILON_SECONDS", "HISTORY_PACKETS", "MAX_MISORDER", "Hole", "Placed", "Timeline", "follows", "split_hole"]
+__all__ = ["EPSILON_SECONDS", "HISTORY_PACKETS", "Hole", "Placed", "Timeline", "follows", "split_hole"]

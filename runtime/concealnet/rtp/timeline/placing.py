@@ -10,7 +10,7 @@ from .history import HISTORY_PACKETS, History
 from .placed import EPSILON_SECONDS, MAX_JITTER_SECONDS, NEARBY_PACKETS, ROUNDING_SHARE, USUAL_PACKET_SECONDS, Placed
 from .probation import Held, Probation
 
-MAX_MISORDER = 100  # RFC 3550, A.1
+_MAX_MISORDER = 100  # RFC 3550, A.1
 _MAX_PACKETS_A_SECOND = 200
 _MAX_PACKET_SECONDS = 0.2
 _MAX_SHORT_PACKETS = 2  # in a row: ffmpeg and GStreamer send the rest of each buffer as a packet of its own
@@ -146,7 +146,7 @@ class Timeline:
         audio, clock = self._audio, self._clock
         if codec is None or audio is None or clock is None:
             elapsed = max(packet.arrival_seconds - newest.packet.arrival_seconds, 0)
-            fits = 0 < step <= MAX_MISORDER + elapsed * _MAX_PACKETS_A_SECOND
+            fits = 0 < step <= _MAX_MISORDER + elapsed * _MAX_PACKETS_A_SECOND
             return self._append(packet, codec, self._duration(packet, codec), step, 0.0) if fits else None
 
         elapsed = _seconds_between(audio, packet)
