@@ -35,9 +35,10 @@ def written_tracks(
         tracks: list[Track] = []
         yield tracks
         write = write_json if as_json or (table and table.suffix.lower() == ".json") else write_csv
-        file = staged_table and files.enter_context(
-            staged_table.open("w", encoding="utf-8", errors="replace", newline="")
-        )
-        write(file or sys.stdout, tracks)
+        if staged_table:
+            with staged_table.open("w", encoding="utf-8", errors="replace", newline="") as file:
+                write(file, tracks)
+        else:
+            write(sys.stdout, tracks)
         if staged_plot:
             plot_tracks(staged_plot, tracks)

@@ -14,7 +14,7 @@ from concealnet.nn.folder import open_folder
 from ..harness.timing import cpu_times_us
 
 _PACKET_SAMPLES = 320
-_TIMED_SAMPLES = 60 * MODEL_RATE
+_TIMED_SECONDS, _WARM_UP_PACKETS = 60, 50
 
 
 def variants(model: str) -> dict[str, EmotionModel]:
@@ -33,9 +33,7 @@ def variants(model: str) -> dict[str, EmotionModel]:
 
 def core_share(model: EmotionModel, speech: Floats) -> float:
     """CPU time over audio time, for a minute of `speech` handed to a stream as 20 ms packets of int16."""
-    packets = (
-        np.rint(np.resize(speech, _TIMED_SAMPLES).clip(-1, 1) * 32767).astype(np.int16).reshape(-1, _PACKET_SAMPLES)
-    )
-    tracker = model.stream()
-    tracker.process(packets[:50].ravel())
-    return float(cpu_times_us([partial(tracker.process, packet) for packet in packets]).sum() / 60e6)
+    audio = np.resize(speech, _TIMED_SECONDS * MODEL_RATE).clip(-1, 1)
+    packets, tracker = np.rint(audio * 32767).astype(np.int16).reshape(-1, _PACKET_SAMPLES), model.stream()
+    tracker.process(packets[:_WARM_UP_PACKETS].ravel())
+    return float(cpu_times_us([partial(tracker.process, packet) for packet in packets]).sum() / 1e6 / _TIMED_SECONDS)

@@ -87,7 +87,10 @@ def _distance(scores: Floats) -> float:
 
 
 class ChannelCompensator:
-    """Mean normalization that spares a lasting mood. A pause holds nothing but the channel, so all of its mean goes."""
+    """Subtracts the part of the features' running mean that a channel explains, and leaves the part that is mood.
+
+    A pause holds nothing but the channel, so the pauses' whole running mean is replaced by the fitted one.
+    """
 
     def __init__(self, channel: ChannelModel) -> None:
         self._channel, self._inverse_basis = channel, np.linalg.pinv(channel.basis)

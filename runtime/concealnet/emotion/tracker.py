@@ -93,9 +93,8 @@ class Tracker:
         while done < len(audio):
             count, start = min(self._step - self._filled, len(audio) - done), self._kept + self._filled
             store_as_float(audio[done : done + count], self._buffer[start : start + count])
-            self._synthesized += (
-                int(np.count_nonzero(flags[done : done + count])) if flags.ndim else count * bool(flags)
-            )
+            synthesized_samples = np.count_nonzero(flags[done : done + count]) if flags.ndim else count * bool(flags)
+            self._synthesized += int(synthesized_samples)
             self._filled += count
             done += count
             if self._filled == self._step:

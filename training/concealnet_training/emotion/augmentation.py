@@ -15,7 +15,12 @@ from concealnet_data.simulation.degrade import Audio, Surroundings, add_noise, t
 from concealnet_data.simulation.markov import MarkovLoss
 
 _PACKET_SAMPLES = 320
+_STAY_LOST, _STAY_RECEIVED = (0.1, 0.7), (0.8, 0.97)  # ranges of the loss chain's two chances
 _SNR_DB = (5, 35)
+_COLOURED_SHARE = 0.25  # of the noises; the rest are recorded
+_RESPONSE_POINTS, _RIPPLE_DB, _TILT_DB = 7, 3, (-4, 14)  # of a random microphone, on a logarithmic frequency axis
+_SUPPRESSED_SHARE, _OVERSUBTRACTION, _LOG_SUPPRESSION_FLOOR = 0.8, 2.5, (-1.8, -0.7)
+_HANGOVER_SLICES, _MUTED_SHARE, _LOG_CLOSED_GAIN = (3, 16), 0.3, (-2, -0.5)  # of a noise gate
 _SUPPRESSION_WINDOW = 512
 _EQUALIZER_BANDS, _EQUALIZER_RANGE_DB = mel_triangles(16, _SUPPRESSION_WINDOW // 2), 20
 
@@ -39,12 +44,14 @@ def _rerecorded(audio: Audio, rng: np.random.Generator) -> Audio:
     """
     spectra = signal.stft(audio, nperseg=_SUPPRESSION_WINDOW)[2]
     places = np.log1p(np.linspace(0, 30, len(spectra))) / np.log(31)
-    response_db = np.interp(places, np.linspace(0, 1, 7), rng.normal(0, 3, 7)) + rng.uniform(-4, 14) * (places - 0.4)
+    ripple_db = np.interp(places, np.linspace(0, 1, _RESPONSE_POINTS), rng.normal(0, _RIPPLE_DB, _RESPONSE_POINTS))
+    response_db = ripple_db + rng.uniform(*_TILT_DB) * (places - 0.4)
     gains = 10 ** (response_db[:, None] / 20)
-    if rng.random() < 0.8:
+    if rng.random() < _SUPPRESSED_SHARE:  # Spectral subtraction, of the mean of the quietest fifth of the frames.
         power = ndimage.uniform_filter(np.square(np.abs(spectra)), 3)
         background = power[:, power.sum(axis=0).argsort()[: power.shape[1] // 5]].mean(axis=1, keepdims=True)
-        gains = gains * np.maximum(1 - 2.5 * background / (power + 1e-20), 10 ** rng.uniform(-1.8, -0.7))
+        floor = 10 ** rng.uniform(*_LOG_SUPPRESSION_FLOOR)
+        gains = gains * np.maximum(1 - _OVERSUBTRACTION * background / (power + 1e-20), floor)
     return np.asarray(signal.istft(spectra * gains.astype(np.float32))[1][: len(audio)], np.float32)
 
 
@@ -66,8 +73,8 @@ def equalized_like(audio: Audio, reference: Audio) -> Audio:
 
 def _gated(audio: Audio, speech: Floats, rng: np.random.Generator) -> Audio:
     """Lowers or mutes the pauses, as noise suppression and discontinuous transmission do."""
-    is_open = np.convolve(speech, np.ones(rng.integers(3, 16)))[1 : len(speech) + 1] > 0
-    closed = 0 if rng.random() < 0.3 else 10 ** rng.uniform(-2, -0.5)
+    is_open = np.convolve(speech, np.ones(rng.integers(*_HANGOVER_SLICES)))[1 : len(speech) + 1] > 0
+    closed = 0 if rng.random() < _MUTED_SHARE else 10 ** rng.uniform(*_LOG_CLOSED_GAIN)
     gains = np.interp(np.linspace(0, len(speech), len(audio)), np.arange(len(speech)), np.where(is_open, 1, closed))
     return audio * gains.astype(np.float32)
 
@@ -100,7 +107,7 @@ class Augmentation:
             audio = surroundings.in_room(audio, rng)
         if rng.random() < self.noise:
             snr_db = rng.uniform(*_SNR_DB)
-            if rng.random() < 0.25:
+            if rng.random() < _COLOURED_SHARE:
                 audio = add_noise(audio, coloured_noise(2 ** len(audio).bit_length(), rng)[: len(audio)], snr_db)
             else:
                 audio = surroundings.with_noise(audio, snr_db, rng)
@@ -111,6 +118,6 @@ class Augmentation:
         if rng.random() < self.telephone:
             audio = telephone(audio, companded=rng.random() < 0.5)
         if rng.random() < self.loss:
-            chain = MarkovLoss(rng.uniform(0.1, 0.7), rng.uniform(0.8, 0.97))
+            chain = MarkovLoss(rng.uniform(*_STAY_LOST), rng.uniform(*_STAY_RECEIVED))
             audio = play_through(_concealer().stream(), audio, chain.samples(len(audio), _PACKET_SAMPLES, rng))
         return audio

@@ -38,8 +38,16 @@ class Targets(NamedTuple):
     is_neutral: Array
 
 
+class SceneCounts(NamedTuple):
+    rated: int
+    neutral: int
+    not_speech: int
+
+
 @dataclass(frozen=True)
 class Span:
+    """Some frames of one of a scene's recordings."""
+
     scene: Scene
     recording: int
     frames: Frames
@@ -83,11 +91,11 @@ class CallExamples:
     mixup: float
 
     @cached_property
-    def scene_counts(self) -> tuple[int, int, int]:
-        """Rated, neutral and not speech."""
+    def scene_counts(self) -> SceneCounts:
         seconds = sum(clip.seconds for clip in self.scenes.rated_clips)
         rated, neutral = math.ceil(seconds / SCENE_SECONDS), len(self.scenes.neutral_clips)
-        return rated * self.copies, neutral * math.ceil(self.copies / 2), min(_SOUNDS_A_COPY, rated) * self.copies
+        sounds = min(_SOUNDS_A_COPY, rated)
+        return SceneCounts(rated * self.copies, neutral * math.ceil(self.copies / 2), sounds * self.copies)
 
     def draw(self, rng: np.random.Generator) -> list[Piece]:
         """Pieces that fill the excerpt, or a little more."""
@@ -133,10 +141,9 @@ class CallExamples:
         return Targets(*(column.reshape(self.steps, -1).astype(np.float32) for column in columns))
 
     def _speaker(self, rng: np.random.Generator) -> Iterator[Piece]:
-        is_neutral = bool(self.scene_counts[1]) and rng.random() < self.neutral_share
-        scenes, count = (
-            (self.scenes.neutral, self.scene_counts[1]) if is_neutral else (self.scenes.rated, self.scene_counts[0])
-        )
+        counts = self.scene_counts
+        is_neutral = bool(counts.neutral) and rng.random() < self.neutral_share
+        scenes, count = (self.scenes.neutral, counts.neutral) if is_neutral else (self.scenes.rated, counts.rated)
         mains, others = (_utterances(scenes(int(index)), rng) for index in rng.integers(count, size=2))
         share, gain = rng.beta(self.mixup, self.mixup) if self.mixup else 0.0, 0.0
         for main, other in zip(mains, others, strict=True):
@@ -145,10 +152,8 @@ class CallExamples:
             yield Piece(main, _stretched(other, len(main.frames)), min(share, 1 - share), gain, is_neutral)
 
     def _sound(self, rng: np.random.Generator) -> Piece:
-        scene, length = (
-            self.scenes.not_speech(int(rng.integers(self.scene_counts[2]))),
-            int(rng.integers(*_SOUND_LENGTH)),
-        )
+        scene = self.scenes.not_speech(int(rng.integers(self.scene_counts.not_speech)))
+        length = int(rng.integers(*_SOUND_LENGTH))
         start = 0 if rng.random() < _FROM_ONSET_SHARE else int(rng.integers(len(scene.speech) - length))
         span = Span(scene, 0, np.arange(start, start + length))
         return Piece(span, span)

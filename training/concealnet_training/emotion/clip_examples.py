@@ -21,6 +21,8 @@ _SLICES = 16  # an excerpt starts at any of these within a step
 _SLICE_SAMPLES = STEP_SAMPLES // _SLICES
 _BLOCK_SAMPLES = 20 * STEP_SAMPLES
 SPEECH_SHARE = 0.3  # of a step
+_BACKGROUND_AND_PEAK_PERCENTILES, _ABOVE_BACKGROUND_DB, _SILENCE_DB = (8, 97), 6, -90
+_ALWAYS_SPEECH_DB, _NEVER_SPEECH_DB = 4, 32  # below the peak
 _NOISE_RECORDINGS = 256
 _NOISE_LEVEL = 0.01
 
@@ -44,8 +46,9 @@ def speech_slices(clean: Audio) -> Floats:
     """Where a clean recording stands clear of its own background."""
     rises = np.diff(clean, prepend=clean[:1]).reshape(-1, _SLICE_SAMPLES)
     level = 10 * np.log10(np.square(rises).mean(axis=1) + 1e-12)
-    background, peak = np.percentile(level, [8, 97])
-    return np.asarray(level > max(peak - 32, min(background + 6, peak - 4), -90), np.float32)
+    background, peak = np.percentile(level, _BACKGROUND_AND_PEAK_PERCENTILES)
+    clear = min(background + _ABOVE_BACKGROUND_DB, peak - _ALWAYS_SPEECH_DB)
+    return np.asarray(level > max(clear, peak - _NEVER_SPEECH_DB, _SILENCE_DB), np.float32)
 
 
 def emotion_shares(clip: RatedClip) -> Floats:

@@ -54,13 +54,10 @@ class ProfileSummary:
 
     def __str__(self) -> str:
         facts = zip(DIMENSIONS, self.held_out_ccc, self.reaction_lag_seconds, strict=True)
-        lines = [
-            f"{name}: cross-validated CCC {score:.2f}; labels trail the voice by {lag:g} s"
-            for name, score, lag in facts
-        ]
-        return "\n".join(
-            [f"Fitted on {self.labelled_seconds:g} s. Readings come {self.delay_seconds:g} s late.", *lines]
-        )
+        text = f"Fitted on {self.labelled_seconds:g} s. Readings come {self.delay_seconds:g} s late."
+        for name, score, lag in facts:
+            text += f"\n{name}: cross-validated CCC {score:.2f}; labels trail the voice by {lag:g} s"
+        return text
 
 
 def audio_features(

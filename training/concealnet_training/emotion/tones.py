@@ -9,10 +9,8 @@ from concealnet_data.tables.labels import Doubles
 
 _PITCH_HZ = (250, 3000)
 _BURST_SECONDS, _PAUSE_SECONDS = (0.04, 3.0), (0.02, 2.5)
-_QUICK_SHARE, _QUICK_SECONDS = (
-    0.4,
-    (0.035, 0.3),
-)  # Cadences at the pace of syllables are the hardest to tell from speech.
+# Cadences at the pace of syllables are the hardest to tell from speech.
+_QUICK_SHARE, _QUICK_SECONDS = 0.4, (0.035, 0.3)
 _BEAT_HZ = (10, 70)
 _BAUD = (45, 1500)
 
