@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 import soundfile
+from scipy.ndimage import gaussian_filter1d
 from scipy.signal import butter, sosfilt
 
 import concealnet
@@ -115,6 +116,14 @@ def test_unusable_labels_are_refused_with_the_cause(fitted, tmp_path, capsys, ro
     assert run("profile", "fit", fitted / "a.wav", write_rows(tmp_path / "a.csv", rows), "-o", tmp_path / "m") == 1
     assert cause in capsys.readouterr().err
     assert not (tmp_path / "m").exists()
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_short_labels_are_not_refused_for_an_offset_that_fits_by_chance(tmp_path, seed):
+    times, rng = np.arange(125) * 0.4, np.random.default_rng(seed)
+    features, labels = (np.c_[times, gaussian_filter1d(rng.uniform(-1, 1, (125, n)), 4, axis=0)] for n in (6, 2))
+    write_rows(tmp_path / "a.csv", features, "frameTime,a,b,c,d,e,f")
+    assert run("profile", "fit", tmp_path / "a.csv", write_rows(tmp_path / "b.csv", labels), "-o", tmp_path / "m") == 0
 
 
 def write_features(path, seconds, seed, scale=1):

@@ -38,7 +38,8 @@ HISTORY_STEPS = 160
 _MAX_DELAY_STEPS = 25
 _LIVE_AGREEMENT = 0.9997  # CCC between the fixed-lag and the offline estimates, which sets the delay
 _MISALIGNMENT_STEPS = 150  # how far either way labels are tried
-_ALIGNED_CCC, _ALIGNMENT_GAIN = 0.5, 0.25
+_ALIGNMENT_GAIN = 0.25
+_CHANCE_CCC, _CHANCE_SECONDS = 0.5, 200  # the best of all offsets can reach this by chance, and more on shorter labels
 _WEAK_CCC = 0.15
 
 
@@ -234,10 +235,12 @@ def _check_alignment(pepm: Pepm, scores: Doubles, targets: Doubles, labels: Path
     for name, column, fitted in zip(DIMENSIONS, targets.T, pepm.regressions, strict=True):
         offset = reaction_lag(denoised, column, offsets)
         moved = np.pad(column, len(offsets), constant_values=np.nan)[len(offsets) + offset :][: len(column)]
-        if 0 <= offset <= MAX_LAG or np.count_nonzero(~np.isnan(moved)) * BLOCK_SECONDS < MIN_LABELLED_SECONDS:
+        seconds = np.count_nonzero(~np.isnan(moved)) * BLOCK_SECONDS
+        if 0 <= offset <= MAX_LAG or seconds < MIN_LABELLED_SECONDS:
             continue
         better = fit_regression(scores, denoised, moved).held_out_ccc
-        if better >= max(_ALIGNED_CCC, fitted.held_out_ccc + _ALIGNMENT_GAIN):
+        by_chance = _CHANCE_CCC * max(_CHANCE_SECONDS / seconds, 1) ** 0.5
+        if better >= max(by_chance, fitted.held_out_ccc + _ALIGNMENT_GAIN):
             side = "behind" if offset > 0 else "ahead of"
             raise InputError(
                 f"{labels} is misaligned: {name} runs {_seconds(abs(offset)):g} s {side} the voice, where a rater is "
