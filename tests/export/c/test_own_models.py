@@ -46,7 +46,7 @@ def test_a_stacked_lstm_with_the_shortest_cross_fade(on_both, speech_at):
     [
         ("waveform", {"channels": 20, "lstm_units": 24, "dense_units": 9}),
         ("voice", {"channels": [9, 17, 20, 33], "dense_units": 11, "decay": 0.9}),
-        ("gated_voice", {"channels": [9, 17, 20, 33], "context_units": 21, "dense_units": 11}),
+        ("gated_voice", {"channels": [9, 17, 20, 33], "dense_units": 11}),
     ],
 )
 def test_another_emotion_cell(on_both, speech_at, cell, config):

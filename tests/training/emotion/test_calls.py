@@ -17,10 +17,10 @@ from concealnet_training.emotion.losses import CallLoss, ccc_loss
 from concealnet_training.emotion.scenes import Scenes
 from rated_speech import label_rows, voice, write_recola, write_voice
 
-CONFIG = {"channels": [16, 16, 16, 16], "context_units": 16, "dense_units": 16}
+CONFIG = {"channels": [16, 16, 16, 16], "dense_units": 16}
 RECIPE = """
 cell = "gated_voice"
-config = { channels = [16, 16, 16, 16], context_units = 16, dense_units = 16 }
+config = { channels = [16, 16, 16, 16], dense_units = 16 }
 [[stages]]
 objective = "emotion_calls"
 steps = 150
@@ -31,7 +31,7 @@ anneal = true
 segment_seconds = 3
 copies = 3
 augment = { speed = 0.02, gain_db = 6, noise = 0.3, telephone = 0.3, loss = 0.3, equalize = 0.3, background = 0.3 }
-loss = { mean_share = 0.3, neutral_valence = 0.01 }
+loss = { mean_share = 0.3, neutral_bias = 0.01 }
 neutral_share = 0.1
 interruption_share = 0.25
 mixup = 0.1
@@ -86,7 +86,7 @@ def test_the_ccc_loss_is_one_less_the_ccc_of_the_weighted_readings():
 
 def test_the_call_loss_is_zero_for_right_answers_and_counts_each_kind_of_wrong_one(examples):
     _, targets = batch(examples, 12)
-    loss = CallLoss(mean_share=0.5, speech=2, neutral_valence=3)
+    loss = CallLoss(mean_share=0.5, speech=2, neutral_bias=3)
     right = np.concatenate([targets.ratings, targets.is_speech * 40 - 20], axis=-1)
     assert loss(NUMPY, right, targets) == pytest.approx(0, abs=1e-3)
     assert loss(NUMPY, right + (1 - targets.is_speech) * [1, 1, 0], targets) == pytest.approx(0, abs=1e-3)

@@ -54,8 +54,7 @@ class CallLoss:
     opening: float = 0.0  # the added weight of the mean of a call's first utterance
     speech: float = 1.0  # flagging speech
     classes: float = 0.0  # naming the heard and the acted emotion, where a corpus has them
-    neutral_valence: float = 0.0  # the square of each neutral utterance's mean valence
-    neutral_bias: float = 0.0  # the square of their common mean, which leaves the utterances free to differ
+    neutral_bias: float = 0.0  # the square of neutral speech's mean valence, which leaves utterances free to differ
 
     def __call__(self, ops: Ops, outputs: Array, targets: Targets) -> Array:
         """`outputs` are the cell's network's, [batch, steps, outputs]."""
@@ -70,5 +69,5 @@ class CallLoss:
         if outputs.shape[-1] > 3:
             total += self.classes * _mean(ops, _cross_entropy(ops, targets.emotions, means[..., 5:]), weight)[0]
         neutral, weight = _utterance_means(ops, outputs[..., 1:2], targets.utterance, targets.is_neutral)
-        squares, bias = _mean(ops, neutral * neutral, weight)[0], _mean(ops, neutral, weight)[0]
-        return total + self.neutral_valence * squares + self.neutral_bias * bias * bias
+        bias = _mean(ops, neutral, weight)[0]
+        return total + self.neutral_bias * bias * bias

@@ -122,8 +122,8 @@ def network(
     )
 
     x, next_state = pyramid(ops, weights, frames, state, dropout)
-    x, context = causal_convolution(ops, weights, "context", x, context)
-    x = ops.relu(x)
+    residual, context = causal_convolution(ops, weights, "context", x, context)
+    x = ops.relu(x + residual)
     speech, detector = _detect_speech(ops, weights, x, detector)
     gate = ops.minimum(ops.relu(ops.sigmoid(speech) - SPEECH_THRESHOLD) * (1 / _GATE_RAMP), 1.0)
     controls, x = dense_rows(ops, weights, "controls.output", x), dropout(x)
@@ -138,23 +138,24 @@ def network(
     return ops.concat([outputs[..., :2], speech, outputs[..., 2:]]), next_state
 
 
-def build(channels: Sequence[int], context_units: int, dense_units: int, classes: int = 0) -> Cell:
+def build(channels: Sequence[int], dense_units: int, classes: int = 0) -> Cell:
     """`classes` is the number of extra outputs for training."""
     weights, state = pyramid_shapes(_FEATURES, channels)
-    pooled = 2 * context_units + 1 + 2 * _FEATURES
-    weights |= dense_shapes("context", _CONTEXT_STEPS * channels[-1], context_units)
-    weights |= dense_shapes("detector.input", context_units, _DETECTOR_INPUTS)
+    units = channels[-1]
+    pooled = 2 * units + 1 + 2 * _FEATURES
+    weights |= dense_shapes("context", _CONTEXT_STEPS * units, units)
+    weights |= dense_shapes("detector.input", units, _DETECTOR_INPUTS)
     weights |= dense_shapes("detector", _DETECTOR_STEPS * _DETECTOR_INPUTS, _DETECTOR_UNITS)
-    weights |= dense_shapes("speech.output", context_units + _DETECTOR_UNITS, 1)
-    weights |= dense_shapes("controls.output", context_units, 2)
-    weights |= dense_shapes("dense", context_units + pooled + 1, dense_units)
+    weights |= dense_shapes("speech.output", units + _DETECTOR_UNITS, 1)
+    weights |= dense_shapes("controls.output", units, 2)
+    weights |= dense_shapes("dense", units + pooled + 1, dense_units)
     weights |= dense_shapes("output", dense_units, 2 + classes)
     state |= {
         "peaks": (_PEAK_STEPS - 1,),
         "floors": (_FLOOR_STEPS - 1,),
-        "context": ((_CONTEXT_STEPS - 1) * channels[-1],),
+        "context": ((_CONTEXT_STEPS - 1) * units,),
         "detector": ((_DETECTOR_STEPS - 1) * _DETECTOR_INPUTS,),
-        "speaker": (context_units + 2,),
+        "speaker": (units + 2,),
         "utterance": (pooled + 1,),
     }
     return new_emotion_cell(weights, front_end, network, {"samples": (_EARLIER_SAMPLES,)}, state)
