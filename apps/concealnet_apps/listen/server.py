@@ -120,9 +120,11 @@ class RtpServer:
         """The last datagrams up to the first that can be played."""
         screen, inbox, idle = self._screen, self._inbox, self._options.idle_seconds
         admitted: list[Arrival] = []
-        heard_at = math.inf
+        heard_at, is_idle = math.inf, False
         while not screen.codecs:
-            is_over = stop.is_set() or (screen.refusals and idle is not None and time.monotonic() - heard_at >= idle)
+            has_sender = screen.withheld > 0 or len(admitted) > 1  # A lone datagram without audio may be a probe.
+            is_idle = has_sender and idle is not None and time.monotonic() - heard_at >= idle
+            is_over = is_idle or stop.is_set()
             inbox.collect(0 if is_over else _WAIT_SECONDS)
             for _ in range(len(inbox)):
                 arrival = inbox.take()
@@ -133,6 +135,8 @@ class RtpServer:
                 break
         if screen.refusals:
             raise InputError(f"nothing was played: {screen.refusals[0]}")
+        if is_idle:
+            raise InputError("nothing was played: the sender stopped before its packets showed a stream of RTP audio")
         return admitted
 
     def _serve(self, stop: threading.Event, show: Callable[[CallStatus], None]) -> None:

@@ -4,6 +4,7 @@ import re
 import signal
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 
 import numpy as np
@@ -57,17 +58,36 @@ def test_a_codec_that_cannot_be_played_is_named():
     assert "G723" in screen.refusals[0]
 
 
-@pytest.mark.parametrize("kind", [4, 99])
-def test_idle_ends_after_a_sender_that_cannot_be_played(sender, kind):
+UNPLAYABLE = {
+    "G.723": lambda: [data for _, data in call(speech(0.4), kind=4)],
+    "an unknown type": lambda: [data for _, data in call(speech(0.4), kind=99)],
+    "two Opus packets": lambda: [rtp(index, 960 * index, b"\xf8\xff\xfe", 111) for index in range(2)],
+    "one packet": lambda: [rtp(0, 0, bytes(160))],
+    "only comfort noise": lambda: [rtp(index, 160 * index, b"\x50", 13) for index in range(5)],
+    "no RTP": lambda: [bytes(188)] * 5,
+}
+
+
+@pytest.mark.parametrize("datagrams", UNPLAYABLE.values(), ids=UNPLAYABLE)
+def test_idle_ends_after_a_sender_that_cannot_be_played(sender, datagrams):
     with bind(LOOPBACK, 0) as udp:
-        send_in_real_time(sender, [(0, data) for _, data in call(speech(0.4), kind=kind)], udp.getsockname())
+        send_in_real_time(sender, [(0, data) for data in datagrams()], udp.getsockname())
         stop = threading.Event()
-        watchdog = threading.Timer(20, stop.set)
+        watchdog = threading.Timer(5, stop.set)
         watchdog.start()
         with pytest.raises(concealnet.InputError, match="nothing was played"):
             RtpServer(udp, concealnet.load(), ListenOptions(idle_seconds=0.05)).run([], None, stop, print)
         watchdog.cancel()
     assert not stop.is_set()
+
+
+def test_a_probe_before_the_call_does_not_start_the_idle_time(sender):
+    sent = [(0, b"ping"), *((0.4, data) for _, data in call(speech(0.1)))]
+    with bind(LOOPBACK, 0) as udp, ThreadPoolExecutor(1) as pool:
+        server = RtpServer(udp, concealnet.load(), ListenOptions(idle_seconds=0.1))
+        pool.submit(send_in_real_time, sender, sent, udp.getsockname())
+        status = server.run([lambda rate: nullcontext(lambda *block: None)], None, threading.Event(), print)
+    assert status.stats.received == 5
 
 
 def test_a_failure_keeps_what_was_recorded(tmp_path):
