@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from concealnet.rtp import Codec
-from concealnet.rtp.packet import EVENT_BYTES, Packet, packets_apart, timestamp_step
+from concealnet.rtp.packet import EVENT_BYTES, Packet, packets_apart, sequence_step, timestamp_step
 from concealnet.rtp.timeline import HISTORY_PACKETS
 
 from . import encryption
@@ -99,13 +99,16 @@ class Flow:
             # One DTMF event, or one video frame, keeps its timestamp over several packets.
             held = ticks == 0 and self._steps > 0 and (abs(step) == 1 or len(packet.payload) == EVENT_BYTES)
             in_step = abs(step) <= HISTORY_PACKETS and (ticks // step in _TICKS_A_PACKET or held)
-            self._sound_steps += in_step or (ticks == self._last_ticks and ticks in _TICKS_A_PACKET)
+            only_timestamps_work = ticks == self._last_ticks and ticks in _TICKS_A_PACKET
+            numbers = sequence_step(self._last, packet)
+            only_numbers_work = (numbers == 1 and self._steps > 0) or numbers == ticks  # Timestamps may count packets.
+            self._sound_steps += in_step or only_timestamps_work or only_numbers_work
             self._steps, self._last_ticks = self._steps + 1, ticks
         self._last = packet
 
     @property
     def is_rtp(self) -> bool:
-        """In DNS, NetBIOS and the like, the fields in the places of sequence and timestamp do not advance together."""
+        """In DNS, NetBIOS and the like, the fields in the places of sequence and timestamp do not advance steadily."""
         return self._sound_steps > self._steps / 2
 
     def describe(

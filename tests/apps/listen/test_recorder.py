@@ -13,8 +13,19 @@ from concealnet_apps.listen.server import ListenOptions, RtpServer
 from concealnet_apps.listen.sinks import file_sink
 from concealnet_apps.listen.udp import bind
 from concealnet_cli.main import main
-from rtp_calls import LOOPBACK, call, encode_l16, on_port, rtp, send_in_real_time, speech, without, write_capture
-from speech_coders import opus_payloads
+from rtp_calls import (
+    LOOPBACK,
+    as_ulaw,
+    call,
+    encode_l16,
+    on_port,
+    rtp,
+    send_in_real_time,
+    speech,
+    without,
+    write_capture,
+)
+from speech_coders import g722_payloads, opus_payloads, snr_db
 
 LOST = {7, 30, 31, 32, 60}
 
@@ -29,7 +40,7 @@ def record(path, sender, packets, sinks=(), **options):
 
 def repaired(folder, packets):
     capture = write_capture(folder / "call.pcap", on_port(packets))
-    assert main(["repair", str(capture), "-o", str(folder / "repaired.wav")]) == 0
+    assert main(["repair", str(capture), "-o", str(folder / "repaired.wav"), "--force"]) == 0
     return soundfile.read(folder / "repaired.wav", dtype="int16")
 
 
@@ -50,6 +61,38 @@ def test_a_sender_far_faster_than_real_time(tmp_path, sender, packets):
     assert rate == expected_rate
     assert np.array_equal(audio, expected)
     assert (status.stats.received, status.stats.lost, status.seconds) == (len(sent), 5, len(audio) / rate)
+
+
+@pytest.mark.parametrize(
+    "timestamp",
+    [lambda index: index, lambda index: 3 * index, lambda index: -160 * index, lambda index: 160 * index << 16],
+    ids=["count packets", "are slow", "run backwards", "are shifted"],
+)
+def test_a_sender_whose_timestamps_are_no_use(tmp_path, sender, timestamp):
+    packets = [(at, rtp(index, timestamp(index), data[12:])) for index, (at, data) in enumerate(call(speech(0.4)))]
+    sent = [(at / 20, data) for at, data in packets]
+    (audio, _), _ = record(tmp_path / "live.wav", sender, sent, idle_seconds=0.2)
+    assert np.array_equal(audio, as_ulaw(speech(0.4)))
+    assert np.array_equal(audio, repaired(tmp_path, sent)[0])
+    assert len(repaired(tmp_path, without(packets, {7}))[0]) == len(audio)
+
+
+def pcmu_then_g722():
+    later = g722_payloads(speech(1, 16000))
+    packets = call(speech(1)) + [(0, rtp(index, 160 * index, data, 9)) for index, data in enumerate(later, 50)]
+    return [(index / 1000, data) for index, (_, data) in enumerate(packets)]
+
+
+def test_a_change_to_a_higher_rate_is_recorded_whole_at_the_first_rate(tmp_path, sender):
+    (audio, rate), _ = record(tmp_path / "live.wav", sender, pcmu_then_g722())
+    assert (rate, len(audio)) == (8000, 16000)
+    assert np.array_equal(audio[:8000], as_ulaw(speech(1)))
+    assert max(snr_db(speech(0.99), audio[8000 + delay :][:7920]) for delay in range(80)) > 15
+
+
+def test_a_change_of_codec_equals_repair_at_the_higher_rate(tmp_path, sender):
+    (audio, _), _ = record(tmp_path / "live.wav", sender, pcmu_then_g722(), sample_rate=16000)
+    assert np.array_equal(audio, repaired(tmp_path, pcmu_then_g722())[0])
 
 
 def test_the_next_sender_is_recorded_too(tmp_path, sender):
