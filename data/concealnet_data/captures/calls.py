@@ -4,21 +4,28 @@ A direction is all that goes to one address and port, so it lasts across a new S
 sender that moves on to another port. After an hour of silence, a new call begins.
 """
 
+from bisect import bisect
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import chain, combinations, groupby, pairwise
 
 import numpy as np
 
 from concealnet.dsp.pcm import INT16_SCALE
+from concealnet.plc.concealer import Concealer
 from concealnet.rtp.converter import RateConverter
+from concealnet.rtp.packet import Packet
 
 from ..audio.recording import BLOCK_SAMPLES, Block
 from .streams import RtpStream
+from .timeline import stream_blocks
 
 _MAX_SILENCE_SECONDS = 3600  # within a call
 _MAX_MOVE_SECONDS = 1  # between one stream's end and the start of the next, on other ports
+_MIN_TURN_SECONDS = 0.15  # of a sender that takes another's place; less may be jitter between two that talk at once
+_MAX_OVERLAP_SECONDS = 0.1  # where one hands over to the other; less than a turn, so that none is taken for its own
 Direction = list[RtpStream]  # in the order of their starts
+PacketsOf = Callable[[RtpStream], Iterator[Packet]]
 
 
 @dataclass(frozen=True)
@@ -110,13 +117,13 @@ def _hosts(stream: RtpStream) -> tuple[str, str]:
     return stream.source.rpartition(":")[0], stream.destination.rpartition(":")[0]
 
 
-def call_blocks(call: Call, sample_rate: int, blocks_of: Callable[[RtpStream], Iterator[Block]]) -> Iterator[Block]:
+def call_blocks(call: Call, sample_rate: int, packets_of: PacketsOf, model: Concealer | None) -> Iterator[Block]:
     """Each stream starts when its first audio arrived. Streams of one direction that overlap are added."""
-    tracks = [
-        _Track(channel, round((stream.start - call.start) * sample_rate), _mono(blocks_of(stream), stream, sample_rate))
-        for channel, direction in enumerate(call.directions)
-        for stream in direction
-    ]
+    tracks = []
+    for channel, direction in enumerate(call.directions):
+        for stream, returns in zip(direction, _returns(direction, packets_of), strict=True):
+            blocks = _mono(_in_turns(stream, packets_of(stream), returns, model), stream, sample_rate)
+            tracks.append(_Track(channel, round((stream.start - call.start) * sample_rate), blocks))
     shape, start = (BLOCK_SAMPLES, len(call.directions)), 0
     while tracks:
         block = Block(np.zeros(shape), np.zeros(shape, bool))
@@ -126,6 +133,48 @@ def call_blocks(call: Call, sample_rate: int, blocks_of: Callable[[RtpStream], I
         if length > 0:
             yield Block(block.audio[:length].clip(-1, 1 - 1 / INT16_SCALE), block.lost[:length])
         start += BLOCK_SAMPLES
+
+
+def _returns(direction: Direction, packets_of: PacketsOf) -> list[list[float]]:
+    """For each stream, the times when it comes back after another, such as an announcement, has taken its place."""
+    if all(earlier.stop <= later.start for earlier, later in pairwise(direction)):
+        return [[] for _ in direction]
+    bursts = [_bursts(stream, packets_of(stream)) for stream in direction]
+    turns = sorted((start, stop) for own in bursts for start, stop in own if stop - start >= _MIN_TURN_SECONDS)
+
+    def holds_a_turn(left: float, back: float) -> bool:
+        nearby = turns[bisect(turns, (left - _MAX_OVERLAP_SECONDS,)) : bisect(turns, (back,))]
+        return any(stop <= back + _MAX_OVERLAP_SECONDS for _, stop in nearby)
+
+    return [[back for (_, left), (back, _) in pairwise(own) if holds_a_turn(left, back)] for own in bursts]
+
+
+def _bursts(stream: RtpStream, packets: Iterator[Packet]) -> list[tuple[float, float]]:
+    """The first and last arrival of each stretch of audio packets that leaves no room for another sender's turn."""
+    bursts: list[tuple[float, float]] = []
+    for arrival in (each.arrival_seconds for each in packets if each.payload and each.payload_type in stream.codecs):
+        goes_on = bursts and arrival - bursts[-1][1] < _MIN_TURN_SECONDS
+        bursts.append((bursts.pop()[0] if goes_on else arrival, arrival))
+    return bursts
+
+
+def _in_turns(
+    stream: RtpStream, packets: Iterator[Packet], returns: list[float], model: Concealer | None
+) -> Iterator[Block]:
+    """Starts afresh at each return. What the counters skipped meanwhile was not lost, so it is not concealed."""
+    position = 0
+    for turn, own in groupby(packets, lambda packet: bisect(returns, packet.arrival_seconds)):
+        start = round((returns[turn - 1] - stream.start) * stream.sample_rate) if turn else 0
+        silence = min(start - position, _MAX_SILENCE_SECONDS * stream.sample_rate)
+        for block in chain(_silence(silence), stream_blocks(own, stream.codecs, model)):
+            position += len(block.audio)
+            yield block
+
+
+def _silence(samples: int) -> Iterator[Block]:
+    for left in range(samples, 0, -BLOCK_SAMPLES):
+        shape = min(left, BLOCK_SAMPLES), 1
+        yield Block(np.zeros(shape), np.zeros(shape, bool))
 
 
 class _Track:

@@ -115,7 +115,7 @@ class Capture:
     def _blocks(self, source: RtpStream | Call, sample_rate: int, model: Concealer | None) -> Iterator[Block]:
         if isinstance(source, RtpStream):
             return stream_blocks(self._spool.packets(source.number), source.codecs, model)
-        return call_blocks(source, sample_rate, lambda stream: self._blocks(stream, stream.sample_rate, model))
+        return call_blocks(source, sample_rate, lambda stream: self._spool.packets(stream.number), model)
 
 
 def _listing(sources: Sequence[RtpStream | Call]) -> str:

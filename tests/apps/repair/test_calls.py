@@ -66,6 +66,26 @@ def test_a_call_has_a_channel_for_each_direction_across_a_new_ssrc(tmp_path, rep
     assert [(each["channel"], each["start"]) for each in report["streams"]] == [(0, 0), (0, 2.5), (1, 1)]
 
 
+@pytest.mark.parametrize("numbers_run_on", [True, False])
+@pytest.mark.parametrize("turns", [[1, 2, 1], [1, 2, 1, 2, 3, 1]])
+def test_senders_that_take_turns_are_not_faded_over_each_other(tmp_path, repair, turns, numbers_run_on):
+    talk, packets = as_ulaw(speech(len(turns) / 2)), []
+    for turn, (ssrc, audio) in enumerate(zip(turns, np.split(talk, len(turns)), strict=True)):
+        sequence = 25 * (turn if numbers_run_on else turns[:turn].count(ssrc))
+        packets += call(audio, start=turn / 2, sequence=sequence, timestamp=4000 * turn, ssrc=ssrc)
+    report = repair(
+        write_capture(tmp_path / "a.pcap", between(ALICE, BOB, packets)), "--call", "-o", tmp_path / "a.wav"
+    )
+    assert np.array_equal(soundfile.read(tmp_path / "a.wav", dtype="int16")[0], talk)
+    assert not report["spans"]
+
+
+def test_a_loss_is_concealed_while_another_sender_talks_on(tmp_path, repair):
+    packets = without(call(speech(1), ssrc=1), range(20, 30)) + call(speech(1) // 8, ssrc=2)
+    report = repair(write_capture(tmp_path / "a.pcap", between(ALICE, BOB, packets)), "--call", "--dry-run")
+    assert [(span["start"], span["end"]) for span in report["spans"]] == [(0.4, 0.6)]
+
+
 def test_directions_with_different_codecs_meet_at_the_higher_rate(tmp_path, repair):
     packets = between(ALICE, BOB, timed(g722_payloads(speech(2, 16000)), 160, 9))
     packets += between((2, 5010), (1, 4010), without(call(speech(1), start=0.5, ssrc=2), {25}))
