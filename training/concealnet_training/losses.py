@@ -14,6 +14,7 @@ from .tf_ops import TENSORFLOW
 _POWER_FLOOR = 1e-6
 _WINDOW = 512
 _SHIFTS = _WINDOW // 2
+_KILOHERTZ = 8
 _BANDS = mel_triangles(48, 256).T
 # Low bins count for more, as they do to the ear.
 _BIN_WEIGHTS = (90 / np.arange(17, 273)).astype(np.float32)
@@ -53,6 +54,7 @@ class SoundLoss:
     bands: float = 1.0  # compressed band levels, which a wrong pitch does not disturb
     glaring: float = 0.0  # the same as a root mean square, in which one large error outweighs many small ones
     envelope: float = 0.0  # the course of each third of an octave, quiet or loud, which carries the words
+    texture: float = 0.0  # how much the magnitudes vary: the other terms prefer a smooth, still spectrum, which buzzes
     quick: float = 0.5  # compressed magnitudes, at the resolution of clicks
     waveform: float = 0.1
 
@@ -60,9 +62,10 @@ class SoundLoss:
         """`wider` is about a third of a second of the real audio around `target`. `shift` is a `random_shift`."""
         # XLA would compile a slice's gradient anew for each shift.
         target, estimate = (tf.roll(audio, -shift[0], 1)[:, :-_SHIFTS] for audio in (target, estimate))
-        powers = (band_power(audio, _WINDOW) for audio in (target, estimate, wider))
+        powers = [band_power(audio, _WINDOW) for audio in (target, estimate, wider)]
         return (
             tf.function(self._spectral, jit_compile=True)(*powers)
+            + (self.texture and self.texture * _texture_loss(*powers[:2]))
             + self.quick * magnitude_loss(target, estimate, 128)
             + self.waveform * tf.reduce_mean(tf.abs(target - estimate))
         )
@@ -86,6 +89,21 @@ def _envelope_loss(*powers: Array) -> Array:
     error = tf.reduce_sum(tf.square(made - wanted), 1)
     variation = tf.reduce_sum(tf.square(wider - tf.reduce_mean(wider, 1, keepdims=True)), 1)
     return tf.reduce_mean(error / (error + 2 * variation + 0.01))
+
+
+def _texture_loss(target: Array, estimate: Array) -> Array:
+    wanted, made = _variation(_compressed(target)), _variation(_compressed(estimate))
+    return sum(tf.reduce_mean(tf.abs(one - other)) for one, other in zip(wanted, made, strict=True))
+
+
+def _variation(magnitudes: Array) -> tuple[Array, Array]:
+    """The relative change from bin to bin, and from frame to frame, in each frame and kilohertz."""
+    neighbours = tf.concat([magnitudes[..., 1:2], magnitudes[..., :-1]], -1)
+    level, across, along = (
+        tf.reduce_mean(tf.reshape(tf.abs(values), [*values.shape[:2], _KILOHERTZ, -1]), -1)
+        for values in (magnitudes, magnitudes - neighbours, magnitudes[:, 1:] - magnitudes[:, :-1])
+    )
+    return across / level, 2 * along / (level[:, 1:] + level[:, :-1])
 
 
 def _compressed(powers: Array) -> Array:
