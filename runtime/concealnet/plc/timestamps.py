@@ -24,7 +24,7 @@ class Timestamps:
     """Remembers which timestamp the stream's first sample would have had."""
 
     def __init__(self, sample_rate: int) -> None:
-        self._rate = sample_rate
+        self._rate, self._max_overtake = sample_rate, sample_rate * _MAX_OVERTAKE_MS // 1000
         self._origin: int | None = None
         self._former_origin: int | None = None  # for one packet after a restart, in case that was a stray
         self._hole = range(0)  # the positions of a long hole, while only one packet vouches for it
@@ -38,8 +38,10 @@ class Timestamps:
             self._overlaps = 0
             return _IN_ORDER
         origin, former, self._former_origin = self._origin, self._former_origin, None
-        if origin is None:
-            return self._restart(timestamp, position)
+        if origin is None:  # The first timestamp may be a stray too, as if a long hole had led up to it.
+            self._origin = timestamp - position
+            self._hole = range(position - MAX_LATE_SECONDS * self._rate, position - self._max_overtake)
+            return _IN_ORDER
         step = _step(timestamp, origin + position)
         if former is not None and step and abs(_step(timestamp, former + position)) < abs(step):
             return self._restart(timestamp, position)
@@ -48,8 +50,8 @@ class Timestamps:
             return self._restart(timestamp, position)
         if step < 0:
             return self._late(timestamp, position, -step)
-        is_long = step * 1000 > _MAX_OVERTAKE_MS * self._rate
-        self._hole, self._late_in_hole, self._overlaps = range(position, position + step * is_long), None, 0
+        self._hole = range(position, position + step if step > self._max_overtake else position)
+        self._late_in_hole, self._overlaps = None, 0
         return Placement(step, 0)
 
     def _restart(self, timestamp: int, position: int) -> Placement:

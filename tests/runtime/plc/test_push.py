@@ -70,7 +70,12 @@ def test_a_stray_timestamp_ahead_costs_one_packet_of_what_follows(default, pcm, 
     assert [len(out) // PACKET for out in outs[3:]] == [0, 1, 1, 2]
 
 
-@pytest.mark.parametrize("order", [[0, 5, 1, 2, 3, 4], [0, 30, 31, 1, 2, 3, 4], [0, 30, 1, 1, 1, 1]])
+def test_a_stray_first_timestamp_costs_one_packet_too(default, pcm):
+    outs = pushed(default.stream(), pcm, [30, 1, 2, 3, 5])
+    assert [len(out) // PACKET for out in outs] == [1, 0, 1, 1, 2]
+
+
+@pytest.mark.parametrize("order", [[5, 1, 2, 3, 4], [0, 5, 1, 2, 3, 4], [0, 30, 31, 1, 2, 3, 4], [0, 30, 1, 1, 1, 1]])
 def test_a_run_of_late_packets_is_dropped(default, pcm, order):
     assert not any(len(out) for out in pushed(default.stream(), pcm, order)[-4:])
 
