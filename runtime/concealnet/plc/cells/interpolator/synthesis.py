@@ -14,6 +14,7 @@ from ....nn.ops import Array, Ops
 from ..cycles import CYCLES, TABLE_SAMPLES
 from ..oscillator import read_wavetables
 from .alignment import LOOPS, TABLE_INSET, phases_along
+from .postfilter import postfilter
 from .stft import BAND_MEANS, BANDS, BANDS_TO_BINS, BINS, HANN, HOP, POWER_FLOOR, STFT, WINDOW, band_levels
 
 FRAMES = 3  # enough for a packet of 20 ms
@@ -90,20 +91,20 @@ def gap_frames(
     decays: Array,
     context: Array,
     peak: Array,
-    noise: Array = None,
+    training_noise: Array = None,
 ) -> tuple[Array]:
     """`place` [batch, 2] is where a block starts in the gap, and the gap's length -> 640 samples to overlap-add.
 
-    Training varies `noise` [batch, 640], or the gains would learn to flutter with one stretch of it.
+    Training varies the noise [batch, 640], or the gains would learn to flutter with one stretch of it. It also goes
+    without the postfilter, which it would learn to undo.
     """
-    batch = place.shape[0]
+    batch, is_training = place.shape[0], training_noise is not None
     start, length = (ops.reshape(place[:, index], (batch, 1, 1)) for index in range(2))
     distances = (start + _TIMES) * (1 - 2 * _IS_BACKWARD) + (length - 1) * _IS_BACKWARD
     loops = read_wavetables(ops, tables, tracks[:, :, :1], phases_along(ops, tracks, distances, length), TABLE_INSET)
     # A window is too long to follow a sudden onset or end, so each loop also decays away from its edge.
     loops = loops * ops.exp(ops.maximum(ops.relu(distances) * ops.reshape(0 - decays, (batch, LOOPS, 1)), _DECAYED))
-    if noise is None:
-        noise = ops.take(_noise(), place[:, :1] + (_TIMES + HOP))
+    noise = training_noise if is_training else ops.take(_noise(), place[:, :1] + (_TIMES + HOP))
     sources = ops.reshape(_stacked(ops, [loops, noise]), (batch * _SOURCES, SEGMENT_SAMPLES))
     spectra = ops.reshape(ops.dft(ops.frames(sources, WINDOW, HOP), STFT), (batch, _SOURCES, FRAMES, WINDOW))
     real, imag = spectra[:, :LOOPS, :, :BINS], spectra[:, :LOOPS, :, BINS:]
@@ -142,7 +143,11 @@ def gap_frames(
     amplitudes = ops.exp(levels * 0.5) * (nearness * 0.5)
     envelope = rows_times(ops, _sum_of_loops(amplitudes), BANDS_TO_BINS)
     noise_gains = ops.sigmoid(logits[:, LOOPS] + _RESTING_NOISE) * envelope * _MAX_GAIN
-    frames = ops.idft(_sum_of_loops(mix) + spectra[:, LOOPS] * ops.concat([noise_gains, noise_gains]), STFT)
+    mix = _sum_of_loops(mix)
+    if not is_training:
+        loop_gains, noise_gains = postfilter(ops, mix, noise_gains, ops.minimum(centres, length - centres))
+        mix = mix * ops.concat([loop_gains, loop_gains])
+    frames = ops.idft(mix + spectra[:, LOOPS] * ops.concat([noise_gains, noise_gains]), STFT)
     return (_overlap_added(ops, _limited(ops, frames, peak)),)
 
 
