@@ -43,7 +43,7 @@ class Recipe:
     stream: Mapping[str, Any] = field(default_factory=dict)
     seed: int = 0
     validate_every: int = 500
-    int8_weights: bool = False  # matrices are stored as the int8 backends round them, so that all backends agree
+    int8_weights: bool = False  # matrices are stored as the C library rounds them, so that numpy agrees with it
 
 
 def described(recipe: Recipe) -> dict[str, Any]:

@@ -43,7 +43,7 @@ def as_stored(weights: Weights, as_int8: bool) -> Weights:
 
 
 def _on_int8_grid(values: Array) -> Array:
-    """Each column of a matrix gets 255 levels. The backends leave small ones in float."""
+    """Each column of a matrix gets 255 levels. C leaves small ones in float."""
     if values.ndim != 2 or values.size < _LEAST_QUANTIZED:
         return values
     step = np.abs(values).max(0).astype(np.float16).astype(np.float32) / 127
