@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from concealnet.plc.concealer import Concealer
 from concealnet.rtp import Codec, ReceiverStats
-from concealnet.rtp.codecs import Piece
+from concealnet.rtp.codecs.concealing import Piece
 from concealnet.rtp.intake import Intake
 from concealnet.rtp.timeline import Placed
 from concealnet_data.captures.timeline import Assembler

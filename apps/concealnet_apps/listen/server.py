@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 from concealnet.errors import InputError
 from concealnet.plc.concealer import Concealer
 from concealnet.rtp import PCMU, Receiver, ReceiverStats
-from concealnet.rtp.codecs import Piece
+from concealnet.rtp.codecs.concealing import Piece
 from concealnet.rtp.receiver import MAX_DELAY_MS, MIN_DELAY_MS
 from concealnet_data.captures.payloads import PayloadFormat
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from concealnet.dsp.pcm import Pcm
 from concealnet.errors import InputError
-from concealnet.rtp.codecs import Piece
+from concealnet.rtp.codecs.concealing import Piece
 from concealnet_data.audio.recording import Encoding
 from concealnet_data.audio.writing import audio_writer, encoding_for
 from concealnet_data.captures.timeline import as_block

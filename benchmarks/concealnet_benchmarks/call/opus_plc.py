@@ -13,7 +13,8 @@ from tqdm import tqdm
 
 from concealnet.dsp.pcm import MODEL_RATE, Pcm
 from concealnet.plc.concealer import Concealer
-from concealnet.rtp.codecs import ConcealingDecoder, libopus, opus
+from concealnet.rtp import ConcealingDecoder, opus
+from concealnet.rtp.codecs import libopus
 from concealnet_data.simulation.markov import STANDARD_CHAINS
 
 from ..harness.call import Call, UnavailableError

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from concealnet.dsp.pcm import SAMPLE_RATES
 from concealnet.errors import InputError, MissingExtraError
-from concealnet.rtp.codecs import Codec, amr, amr_wb, g722, g729, gsm, ilbc, l16, l24, opus, red
+from concealnet.rtp import Codec, amr, amr_wb, g722, g729, gsm, ilbc, l16, l24, opus, red
 from concealnet.rtp.codecs.pcm import pcma, pcmu
 
 _MAX_CHANNELS = 8

@@ -7,8 +7,9 @@ import numpy as np
 
 from concealnet.dsp.pcm import INT16_SCALE
 from concealnet.plc.concealer import Concealer
+from concealnet.rtp import Codec
 from concealnet.rtp.buffer import PacketBuffer
-from concealnet.rtp.codecs import Codec, Piece
+from concealnet.rtp.codecs.concealing import Piece
 from concealnet.rtp.decoder import FADED_SECONDS, StreamDecoder
 from concealnet.rtp.packet import Packet
 from concealnet.rtp.timeline import HISTORY_PACKETS, Hole, Placed, Timeline, follows

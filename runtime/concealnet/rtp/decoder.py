@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from ..dsp.pcm import Pcm
 from ..plc.concealer import Concealer
-from .codecs import Codec, ConcealingDecoder, Piece
+from .codecs.codec import Codec
+from .codecs.concealing import ConcealingDecoder, Piece
 from .converter import RateConverter
 from .timeline import Placed
 

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 
-from .codecs import Codec
+from .codecs.codec import Codec
 from .packet import COMFORT_NOISE, EVENT_BYTES, Packet, is_rtcp, parse
 from .ssrc_switch import SsrcSwitch
 from .timeline import Placed, Timeline

@@ -8,7 +8,7 @@ import numpy as np
 from ..dsp.pcm import Pcm
 from ..plc.concealer import Concealer
 from .buffer import PacketBuffer
-from .codecs import Piece
+from .codecs.concealing import Piece
 from .decoder import FADED_SECONDS, StreamDecoder
 from .delay import DelayEstimate, median
 from .packet import COMFORT_NOISE

@@ -12,7 +12,8 @@ from ..dsp.pcm import Pcm, check_length, check_rate
 from ..errors import InputError
 from ..loading import load
 from ..plc.concealer import Concealer
-from .codecs import STATIC_CODECS, Codec
+from .codecs.codec import Codec
+from .codecs.pcm import STATIC_CODECS
 from .intake import Intake, ReceiverStats
 from .playout import Played, Playout
 from .timeline import Placed

@@ -12,7 +12,7 @@ import pytest
 import soundfile
 
 import concealnet
-from concealnet.rtp.codecs import Piece
+from concealnet.rtp.codecs.concealing import Piece
 from concealnet_apps.listen.screen import Arrival, Screen
 from concealnet_apps.listen.server import ListenOptions, RtpServer
 from concealnet_apps.listen.sinks import file_sink

@@ -8,7 +8,7 @@ from concealnet_apps.listen.sinks import file_sink
 
 RECORD_AND_DIE = """
 import os, sys, numpy, pathlib
-from concealnet.rtp.codecs import Piece
+from concealnet.rtp.codecs.concealing import Piece
 from concealnet_apps.listen.sinks import file_sink
 with file_sink(pathlib.Path(sys.argv[1]), False) as sink, sink(8000, 1) as consume:
     consume(Piece(numpy.full(8000, int(sys.argv[2]), numpy.int16), False))

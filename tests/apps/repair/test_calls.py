@@ -7,7 +7,7 @@ import pytest
 import soundfile
 
 import concealnet
-from concealnet.rtp.codecs import ConcealingDecoder, opus
+from concealnet.rtp import ConcealingDecoder, opus
 from concealnet_cli.main import main
 from rtp_calls import as_ulaw, call, rtp, speech, without, write_capture
 from speech_coders import g722_payloads, opus_payloads, snr_db

@@ -8,7 +8,8 @@ import numpy as np
 from concealnet import Concealer, load
 from concealnet.dsp.pcm import MODEL_RATE, Pcm, as_float32, store_as_pcm
 from concealnet.plc.settings import HISTORY_SAMPLES
-from concealnet.rtp.codecs import Codec, ConcealingDecoder, StatefulDecoder, g722, libopus, opus
+from concealnet.rtp import Codec, ConcealingDecoder, StatefulDecoder, g722, opus
+from concealnet.rtp.codecs import libopus
 from concealnet.rtp.codecs.ffmpeg.g722 import encode_g722
 from concealnet_data.simulation.degrade import Audio
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..codecs import Codec
+from ..codecs.codec import Codec
 from ..packet import Packet
 
 USUAL_PACKET_SECONDS = 0.02

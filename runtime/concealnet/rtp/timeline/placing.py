@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from ..codecs import Codec
+from ..codecs.codec import Codec
 from ..packet import Packet, sequence_step, timestamp_step
 from .clock import ArrivalClock, had_time_for
 from .history import HISTORY_PACKETS, History

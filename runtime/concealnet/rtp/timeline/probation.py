@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ..codecs import Codec
+from ..codecs.codec import Codec
 from ..packet import Packet, packets_apart, sequence_step
 from .history import HISTORY_PACKETS
 from .placed import MAX_JITTER_SECONDS, NEARBY_PACKETS, Placed

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from concealnet.rtp.codecs import ConcealingDecoder
+from concealnet.rtp import ConcealingDecoder
 
 
 @pytest.fixture

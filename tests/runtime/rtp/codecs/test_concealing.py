@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from concealnet import InputError
-from concealnet.rtp import codecs
-from concealnet.rtp.codecs import PCMA, PCMU, Codec, ConcealingDecoder, StatefulDecoder, g711, l16, l24, opus, red
+from concealnet import InputError, rtp
+from concealnet.rtp import PCMA, PCMU, Codec, ConcealingDecoder, StatefulDecoder, l16, l24, opus, red
+from concealnet.rtp.codecs import g711
 from rtp_calls import encode_l16, speech
 from speech_coders import frames, g722_payloads, opus_payloads, with_red
 
@@ -17,7 +17,7 @@ def opus_with_fec():
 
 SENDERS = {
     "l16": lambda: (l16(16000), L16_PAYLOADS),
-    "g722": lambda: (codecs.g722(), g722_payloads(TALK)),
+    "g722": lambda: (rtp.g722(), g722_payloads(TALK)),
     "opus": lambda: (opus(16000), opus_with_fec()),
     "stereo opus": lambda: (opus(16000, 2), opus_payloads(np.stack([TALK, -TALK], axis=1), 16000)),
     "red": lambda: (red(opus(16000), 111), with_red(opus_with_fec(), 111, 960, (3, 1))),
@@ -120,7 +120,7 @@ def test_any_order_of_calls_gives_the_lengths_asked_for(default, name, mono):
 
 @pytest.mark.parametrize("name", ["opus", "g722", "g729", "gsm", "ilbc", "amr", "amr_wb", "red"])
 def test_no_payload_ends_a_call(default, name):
-    codec, rng = red(opus(8000), 0) if name == "red" else getattr(codecs, name)(), np.random.default_rng(0)
+    codec, rng = red(opus(8000), 0) if name == "red" else getattr(rtp, name)(), np.random.default_rng(0)
     decoder, decoded = ConcealingDecoder(default, codec), 0
     for _ in range(600):
         payload = rng.choice([0, 0xF0, rng.integers(256)]).item().to_bytes() + rng.bytes(rng.integers(64))

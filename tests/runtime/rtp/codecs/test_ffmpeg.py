@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from concealnet import MissingExtraError
-from concealnet.rtp.codecs import ConcealingDecoder, amr, amr_wb, g722, g729, gsm, ilbc, opus
+from concealnet.rtp import ConcealingDecoder, amr, amr_wb, g722, g729, gsm, ilbc, opus
 from concealnet.rtp.codecs.ffmpeg import pyav
 from concealnet.rtp.codecs.ffmpeg.g722 import G722Decoder
 from rtp_calls import speech

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from concealnet import InputError, MissingExtraError
-from concealnet.rtp import Receiver
-from concealnet.rtp.codecs import ConcealingDecoder, libopus, opus
+from concealnet.rtp import ConcealingDecoder, Receiver, opus
+from concealnet.rtp.codecs import libopus
 from concealnet.rtp.codecs.libopus import MODE_CELT, MODE_HYBRID, MODE_SILK
 from concealnet.rtp.codecs.opus_codec import OpusDecoder, configuration, has_fec
 from rtp_calls import rtp, speech
@@ -174,5 +174,5 @@ def test_falls_back_on_the_systems_libopus_and_names_what_is_missing(monkeypatch
 
 
 def test_opus_does_not_import_pyav():
-    code = "import sys, concealnet.rtp.codecs as c; c.opus().new_decoder(); c.g722(); assert 'av' not in sys.modules"
+    code = "import sys, concealnet.rtp as c; c.opus().new_decoder(); c.g722(); assert 'av' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)

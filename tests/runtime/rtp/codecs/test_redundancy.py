@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from concealnet import InputError
-from concealnet.rtp.codecs import PCMU, Codec, ConcealingDecoder, g711, opus, red
+from concealnet.rtp import PCMU, Codec, ConcealingDecoder, opus, red
+from concealnet.rtp.codecs import g711
 from concealnet.rtp.codecs.redundancy import split_blocks
 from rtp_calls import speech
 from speech_coders import frames, opus_payloads, with_red
