@@ -99,7 +99,8 @@ class Stream:
         """Returns the concealed gap before `pcm`, if its timestamp shows one, and then `pcm`.
 
         `timestamp` counts samples at the stream's rate, from any origin. What repeats or comes late is dropped. After
-        a hole of more than 10 s, or a step back of more than 1 s, the timeline starts afresh.
+        a hole of more than 10 s, or a step back of more than 1 s to audio not yet heard, the timeline starts afresh.
+        Timestamps that stand still, or count too slowly, raise `InputError`.
         """
         check_samples(pcm, "pcm")
         try:
@@ -108,7 +109,8 @@ class Stream:
             raise TypeError(f"timestamp must be an integer that counts samples, not {timestamp!r:.40}") from None
         if not len(pcm):
             return pcm.copy()
-        missing, repeated = self._timestamps.place(timestamp, self._received_samples + self._concealed_samples)
+        frame = timestamp, len(pcm), pcm.tobytes()
+        missing, repeated = self._timestamps.place(frame, self._received_samples + self._concealed_samples)
         if not missing:
             return self.process(pcm[repeated:] if repeated else pcm)
         out = np.empty(missing + len(pcm), pcm.dtype)

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -117,3 +119,45 @@ def test_a_refused_packet_changes_nothing(default, pcm):
     with pytest.raises(concealnet.InputError):
         stream.push(np.full(PACKET, np.nan), 10**9)
     assert len(pushed(stream, pcm, [2])[0]) == 2 * PACKET
+
+
+@pytest.mark.parametrize(
+    "timestamp",
+    [
+        lambda at: 0,
+        lambda at: at // 16000,
+        lambda at: at // 16 + at % 7,
+        lambda at: at * 2 // 3,
+        lambda at: at * 441 // 480,
+    ],
+    ids=["constant", "seconds", "a wall clock's milliseconds", "16 for 24 kHz", "44.1 for 48 kHz"],
+)
+@pytest.mark.parametrize("sizes", [[320], [320, 160, 480]], ids=["equal", "unequal"])
+def test_timestamps_that_fall_behind_the_audio_are_refused(default, pcm, timestamp, sizes):
+    stream, starts = default.stream(), np.cumsum([0, *np.resize(sizes, 15)]).tolist()
+    with pytest.raises(concealnet.InputError, match="they must count 16000 a second"):
+        [stream.push(pcm[start:stop], timestamp(start)) for start, stop in pairwise(starts)]
+
+
+@pytest.mark.parametrize("hop", [0, 80, 240])
+def test_frames_that_truly_overlap_give_their_new_parts(default, pcm, hop):
+    stream = default.stream()
+    outs = [stream.push(pcm[index * hop :][:PACKET], index * hop) for index in range(30)]
+    assert np.array_equal(np.concatenate(outs), pcm[: 29 * hop + PACKET])
+
+
+@pytest.mark.parametrize("again", [[0], [7], [7, 7, 3], range(20, 100)])
+def test_frames_that_come_again_seconds_later_are_dropped(default, pcm, again):
+    outs = pushed(default.stream(), pcm, [*range(100), *again, *range(100, 110)])
+    assert np.array_equal(np.concatenate(outs), pcm[: 110 * PACKET])
+
+
+def test_a_sender_that_starts_over_is_heard_again_from_its_second_frame(default, pcm):
+    outs = pushed(default.stream(), pcm, [*range(100), *range(100)])
+    assert np.array_equal(np.concatenate(outs[100:]), pcm[PACKET : 100 * PACKET])
+
+
+def test_new_audio_under_old_timestamps_is_no_repeat(default, pcm):
+    stream = default.stream()
+    pushed(stream, pcm, range(100))
+    assert np.array_equal(np.concatenate(pushed(stream, pcm[5:], range(10, 20))), pcm[5:][10 * PACKET : 20 * PACKET])

@@ -64,10 +64,11 @@ class ConcealingDecoder:
         samples = self._codec.samples_in(payload)
         if self._codec.count_samples and not samples:
             return self.pause(0)
-        missing, repeated = self._timestamps.place(operator.index(timestamp), self._pushed_ticks)
+        ticks = (samples or self._last_samples) * clock_rate // rate
+        missing, repeated = self._timestamps.place((operator.index(timestamp), ticks, payload), self._pushed_ticks)
         hole = (missing - repeated) * rate // clock_rate
         if hole < -self._last_samples / 2:  # Too little of it is new to play, but its time has passed.
-            self._pushed_ticks += max((samples or self._last_samples) * clock_rate // rate - repeated, 0)
+            self._pushed_ticks += max(ticks - repeated, 0)
             return self.pause(0)
         hole = hole if hole > self._last_samples / 4 else 0  # Senders that resample round their timestamps.
         lost = self._lost_in(hole, sequence) if hole else 0

@@ -169,7 +169,7 @@ def test_push_conceals_a_bad_payload_and_leaves_a_pause_silent(default):
     assert len(decoder.push(L16_PAYLOADS[24], 2**30, 3)) == 320
 
 
-@pytest.mark.parametrize("step", [1, 20, 320])
+@pytest.mark.parametrize("step", [0, 1, 20, 320])
 def test_push_refuses_timestamps_that_do_not_count_rtps_clock(default, step):
     decoder = ConcealingDecoder(default, opus(16000))
     with pytest.raises(InputError, match="must count 48000 a second"):
