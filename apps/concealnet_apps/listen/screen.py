@@ -8,7 +8,7 @@ from typing import NamedTuple
 from concealnet.rtp import Codec
 from concealnet.rtp.packet import EVENT_BYTES, Packet, parse
 from concealnet_data.captures import encryption
-from concealnet_data.captures.identification import identify_formats
+from concealnet_data.captures.identification import identify_formats, is_stereo_opus
 from concealnet_data.captures.payloads import STATIC_FORMATS, PayloadFormat, refusal
 
 _MAX_FLOWS = 64
@@ -37,11 +37,18 @@ class Screen:
     """Holds a flow's first packets until they show that it is a stream, what it carries, and that it is not SRTP."""
 
     def __init__(self, payloads: Mapping[int, PayloadFormat]) -> None:
-        self.codecs: dict[int, Codec] = {}  # of the flows let through, the first one first
+        self.playable: dict[int, PayloadFormat] = {}  # of the flows let through, the first one first
         self.refusals: list[str] = []
         self.withheld = 0  # packets
         self._formats = {**STATIC_FORMATS, **payloads}
         self._flows: dict[Hashable, _Flow] = {}
+        self._has_stereo_opus = False
+
+    @property
+    def codecs(self) -> dict[int, Codec]:
+        """As far as the packets have shown: Opus is stereo once any of them was."""
+        formats = {kind: each.in_stereo() if self._has_stereo_opus else each for kind, each in self.playable.items()}
+        return {kind: codec for kind, each in formats.items() if (codec := each.codec())}
 
     def admit(self, arrival: Arrival) -> list[Arrival]:
         """What may go to a receiver now. That counts and drops whatever is not RTP audio."""
@@ -64,6 +71,8 @@ class Screen:
             return []
         passed, flow.held = flow.held, []
         self.withheld -= len(passed)
+        if payload_format := self.playable.get(packet.payload_type):
+            self._has_stereo_opus |= is_stereo_opus(packet, payload_format)
         return passed
 
     def _is_signal(self, packet: Packet) -> bool:
@@ -81,8 +90,8 @@ class Screen:
         if flow.is_encrypted:
             self._refuse(packet, encryption.REFUSAL)
         elif flow.is_open and codec:
-            self.codecs.setdefault(kind, codec)
-        elif flow.is_open and kind not in self.codecs:
+            self.playable.setdefault(kind, formats[kind])
+        elif flow.is_open and kind not in self.playable:
             self._refuse(packet, refusal(kind, formats.get(kind)))
 
     def _refuse(self, packet: Packet, cause: str) -> None:

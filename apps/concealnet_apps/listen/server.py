@@ -3,6 +3,7 @@
 import math
 import signal
 import socket
+import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -16,7 +17,8 @@ from concealnet.rtp.codecs.concealing import Piece
 from concealnet.rtp.receiver import MAX_DELAY_MS, MIN_DELAY_MS
 from concealnet_data.captures.payloads import PayloadFormat
 
-from .recorder import Recorder
+from .journal import Journal
+from .recorder import Recorder, layout_for
 from .screen import Arrival, Screen
 from .sinks import Consumer, FileSink, Sink
 from .udp import Inbox
@@ -30,7 +32,7 @@ _STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP")
 
 @dataclass(frozen=True)
 class ListenOptions:
-    sample_rate: int | None = None  # by default, the first stream's
+    sample_rate: int | None = None  # by default, the first codec's for live consumers, and the highest for a file
     payloads: Mapping[int, PayloadFormat] = field(default_factory=dict)
     min_delay_ms: float = MIN_DELAY_MS
     max_delay_ms: float = MAX_DELAY_MS
@@ -83,10 +85,10 @@ class RtpServer:
     @property
     def status(self) -> CallStatus:
         """The live consumers' if there are any, and otherwise the recording's."""
-        rate = self._receiver.sample_rate
         if self._recorder and not self._consumers:
-            seconds, stats = round(self._recorder.seconds, 6), self._recorder.stats
+            rate, seconds, stats = self._recorder.sample_rate, round(self._recorder.seconds, 6), self._recorder.stats
         else:
+            rate = self._receiver.sample_rate
             seconds, stats = self._played / rate, self._receiver.stats
         return CallStatus(rate, seconds, replace(stats, discarded=stats.discarded + self._screen.withheld))
 
@@ -95,13 +97,13 @@ class RtpServer:
     ) -> CallStatus:
         """Waits for a call and serves it, until `stop` is set or the call falls idle."""
         first_arrivals = self._wait_for_call(stop)
-        codec = next(iter(self._screen.codecs.values()), PCMU)
-        rate = self._options.sample_rate or codec.sample_rate
+        rate, channels = layout_for(self._screen.codecs, self._options.sample_rate)
         self._receiver = self._new_receiver(rate)
         with ExitStack() as opened:
             if file:
-                channels = codec.channels if codec.for_output(rate).sample_rate == rate else 1
-                self._recorder = Recorder(self._model, rate, channels)
+                journal = Journal(opened.enter_context(tempfile.TemporaryFile(dir=file.staged.parent)))
+                self._recorder = Recorder(self._model, rate, channels, journal)
+                opened.callback(self._widen, self._recorder, file)
                 self._write = opened.enter_context(file(rate, channels))
                 opened.callback(self._record, self._recorder.advance())  # Even if a live consumer fails.
             self._consumers = [opened.enter_context(sink(rate)) for sink in sinks]
@@ -113,6 +115,15 @@ class RtpServer:
                 self._play(min(buffered_ms / 1000, _TICK_SECONDS))
         return self.status
 
+    def _widen(self, recorder: Recorder, file: FileSink) -> None:
+        """Writes the file again if the call went on to a higher rate or more channels."""
+        codecs = {kind: each for kind, each in self._screen.codecs.items() if kind in recorder.journal.payload_types}
+        layout = layout_for(codecs, self._options.sample_rate)
+        if codecs and layout != (recorder.sample_rate, recorder.channels):
+            with file(*layout) as write:
+                for piece in recorder.replay(codecs, *layout):
+                    write(piece)
+
     def _new_receiver(self, sample_rate: int) -> Receiver:
         return Receiver(self._model, sample_rate, None, self._options.min_delay_ms, self._options.max_delay_ms)
 
@@ -121,7 +132,7 @@ class RtpServer:
         screen, inbox, idle = self._screen, self._inbox, self._options.idle_seconds
         admitted: list[Arrival] = []
         heard_at, is_idle = math.inf, False
-        while not screen.codecs:
+        while not screen.playable:
             has_sender = screen.withheld > 0 or len(admitted) > 1  # A lone datagram without audio may be a probe.
             is_idle = has_sender and idle is not None and time.monotonic() - heard_at >= idle
             is_over = is_idle or stop.is_set()
@@ -129,7 +140,7 @@ class RtpServer:
             for _ in range(len(inbox)):
                 arrival = inbox.take()
                 admitted, heard_at = admitted[-_MAX_DATAGRAMS_A_TICK:] + screen.admit(arrival), arrival.seconds
-                if screen.codecs:
+                if screen.playable:
                     return admitted
             if is_over:
                 break
@@ -164,7 +175,7 @@ class RtpServer:
             self._record(self._recorder.advance(time.monotonic()))
 
     def _hand_on(self, arrivals: list[Arrival]) -> None:
-        if len(self._screen.codecs) > self._codecs_known:
+        if len(self._screen.playable) > self._codecs_known:
             codecs = dict(list(self._screen.codecs.items())[self._codecs_known :])
             self._codecs_known += len(codecs)
             for codec in codecs.values():

@@ -4,6 +4,7 @@ import logging
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,20 @@ from concealnet_data.outputs import new_file, rescue_partial
 
 Consumer = Callable[[Pcm, NDArray[np.bool_]], None]  # takes played audio, and which samples of it were synthesized
 Sink = Callable[[int], AbstractContextManager[Consumer]]  # opens a consumer, once the sample rate is known
-FileSink = Callable[[int, int], AbstractContextManager[Callable[[Piece], None]]]  # given the rate and the channels
+
+
+@dataclass(frozen=True)
+class FileSink:
+    staged: Path
+    encoding: Encoding
+
+    @contextmanager
+    def __call__(self, sample_rate: int, channels: int) -> Iterator[Callable[[Piece], None]]:
+        """Opens the file. If it has been written before, that stays until this one is whole."""
+        path = self.staged.with_name("again.part") if self.staged.exists() else self.staged
+        with audio_writer(path, sample_rate, channels, self.encoding) as write:
+            yield lambda piece: write(as_block([piece], channels).audio)
+        path.replace(self.staged)
 
 
 @contextmanager
@@ -29,15 +43,9 @@ def file_sink(path: Path, force: bool) -> Iterator[FileSink]:
     if rescued := rescue_partial(path):
         logging.getLogger(__name__).warning("an earlier recording was cut off; it is kept as %s", rescued)
     failure: BaseException | None = None
-
-    @contextmanager
-    def sink(sample_rate: int, channels: int) -> Iterator[Callable[[Piece], None]]:
-        with audio_writer(staged, sample_rate, channels, encoding) as write:
-            yield lambda piece: write(as_block([piece], channels).audio)
-
     with new_file(path, force) as staged:
         try:
-            yield sink
+            yield FileSink(staged, encoding)
         except BaseException as error:
             if not staged.exists():
                 raise

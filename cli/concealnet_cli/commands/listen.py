@@ -25,7 +25,7 @@ def register(subparsers: Subparsers) -> None:
     add_output(parser, "an audio file to write, or - for 16-bit PCM on stdout (default: play)", required=False)
     parser.add_argument("--play", action="store_true", help="play as well as writing")
     parser.add_argument("--device", help="the sound device's name or number")
-    parser.add_argument("--rate", type=int, help="the output's sample rate (default: the first stream's)")
+    parser.add_argument("--rate", type=int, help="the output's sample rate (default: the codec's)")
     add_payloads(parser)
     for bound, default in _DELAYS_MS.items():
         help_text = "of the jitter buffer (default: %(default)s)"

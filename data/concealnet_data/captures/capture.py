@@ -133,7 +133,9 @@ def open_capture(path: Path, payloads: Mapping[int, PayloadFormat], progress: bo
         datagrams = read_datagrams(read_frames(path, file), unknown_links)
         counted = tqdm(datagrams, "Reading", unit=" packets", delay=1, leave=False, disable=None if progress else True)
         flows = _flows(iter(counted), spool, descriptions)
-        streams = [flow.describe(descriptions, payloads, spool.packets(flow.number)) for flow in flows if flow.is_rtp]
+        streams = [
+            flow.describe(descriptions, payloads, partial(spool.packets, flow.number)) for flow in flows if flow.is_rtp
+        ]
         if not streams and unknown_links:
             raise InputError(
                 f"{path}: link type {min(unknown_links)} is not Ethernet, Linux cooked, loopback or raw IP"

@@ -27,12 +27,20 @@ def identify_formats(packets: Sequence[Packet], known: Mapping[int, PayloadForma
     for kind in {packet.payload_type for packet in plain}:
         own = [packet for packet in plain if packet.payload_type == kind]
         if (formats[kind].name == "OPUS") if kind in formats else _is_opus(own):
-            formats[kind] = replace(_OPUS, is_stereo_opus=any(is_stereo(packet.payload) for packet in own))
+            formats[kind] = _OPUS
     for kind, inner in primaries.items():
         primary = formats.get(inner[0].payload_type)
         if primary and primary.name != "RED":
             formats[kind] = replace(primary, name="RED", red_primary=(inner[0].payload_type, primary))
     return formats
+
+
+def is_stereo_opus(packet: Packet, payload_format: PayloadFormat) -> bool:
+    """Each packet says so itself, and a sender may turn stereo at any time."""
+    payload = packet.payload
+    if payload_format.red_primary and (blocks := split_blocks(payload)):
+        payload_format, payload = payload_format.red_primary[1], blocks[-1].data
+    return payload_format.name == "OPUS" and bool(payload) and is_stereo(payload)
 
 
 def _red_primaries(packets: list[Packet], stated: PayloadFormat | None) -> list[Packet]:

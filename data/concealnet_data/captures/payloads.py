@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from concealnet.dsp.pcm import SAMPLE_RATES
@@ -27,7 +27,7 @@ _PLAYABLE = ", ".join(["OPUS", *_PCM_CODECS, *_MONO_CODECS]) + " and RED"
 
 @dataclass(frozen=True)
 class PayloadFormat:
-    """As SDP's rtpmap gives it. Only packets show the last two: see `identify_formats`."""
+    """As SDP's rtpmap gives it. Only packets show the last two: see `identification`."""
 
     name: str
     clock_rate: int = 8000
@@ -47,6 +47,12 @@ class PayloadFormat:
     def is_signal(self) -> bool:
         """DTMF and comfort noise take sequence numbers, but hold no audio."""
         return self.name in ("TELEPHONE-EVENT", "TONE", "CN")
+
+    def in_stereo(self) -> "PayloadFormat":
+        """For a stream whose Opus has a stereo packet. Other formats stay as they are."""
+        if self.red_primary:
+            return replace(self, red_primary=(self.red_primary[0], self.red_primary[1].in_stereo()))
+        return replace(self, is_stereo_opus=self.name == "OPUS")
 
     def codec(self) -> Codec | None:
         """None if it cannot be played; `refusal` says why."""

@@ -1,7 +1,7 @@
 """Tells real RTP streams from traffic that only looks like RTP, and describes them."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -12,7 +12,7 @@ from concealnet.rtp.timeline import HISTORY_PACKETS
 
 from . import encryption
 from .datagrams import Endpoint, endpoint_text
-from .identification import identify_formats
+from .identification import identify_formats, is_stereo_opus
 from .payloads import STATIC_FORMATS, PayloadFormat, refusal
 from .sdp import Descriptions
 from .timeline import count_packets, main_codec
@@ -112,7 +112,7 @@ class Flow:
         return self._sound_steps > self._steps / 2
 
     def describe(
-        self, descriptions: Descriptions, given: Mapping[int, PayloadFormat], arrived: Iterable[Packet]
+        self, descriptions: Descriptions, given: Mapping[int, PayloadFormat], arrived: Callable[[], Iterable[Packet]]
     ) -> RtpStream:
         start, stop = self._first.arrival_seconds, self._last.arrival_seconds
         media = descriptions.for_stream(self._source, self._destination, start, stop)
@@ -121,6 +121,11 @@ class Flow:
             known.update(formats)
         known = identify_formats(self._sample, known)
         formats = {kind: known[kind] for kind in self._types if kind in known}
+        opus = {kind: each for kind, each in formats.items() if each.in_stereo() != each}
+        if opus and any(
+            is_stereo_opus(each, opus[each.payload_type]) for each in arrived() if each.payload_type in opus
+        ):
+            formats = {kind: each.in_stereo() for kind, each in formats.items()}
         packets = self._types.total()
         content = [
             kind
@@ -130,7 +135,7 @@ class Flow:
         names = [formats[kind].title if kind in formats else f"type {kind}" for kind in content or self._types]
         is_audio = any(kind in formats and formats[kind].media == "audio" for kind in content)
         codecs = {kind: codec for kind, each in formats.items() if (codec := each.codec())}
-        counts = count_packets(arrived, codecs)
+        counts = count_packets(arrived(), codecs)
         return RtpStream(
             self.number,
             self._first.ssrc,

@@ -9,6 +9,7 @@ import pytest
 import soundfile
 
 import concealnet
+from concealnet.rtp.codecs import libopus
 from concealnet_apps.listen.server import ListenOptions, RtpServer
 from concealnet_apps.listen.sinks import file_sink
 from concealnet_apps.listen.udp import bind
@@ -25,7 +26,7 @@ from rtp_calls import (
     without,
     write_capture,
 )
-from speech_coders import g722_payloads, opus_payloads, snr_db
+from speech_coders import frames, g722_payloads, opus_payloads, snr_db, with_red
 
 LOST = {7, 30, 31, 32, 60}
 
@@ -83,8 +84,44 @@ def pcmu_then_g722():
     return [(index / 1000, data) for index, (_, data) in enumerate(packets)]
 
 
-def test_a_change_to_a_higher_rate_is_recorded_whole_at_the_first_rate(tmp_path, sender):
-    (audio, rate), _ = record(tmp_path / "live.wav", sender, pcmu_then_g722())
+def opus_that_turns_stereo(in_red=False):
+    talk, encoder = speech(2, 48000), libopus.Encoder(48000, 64000, channels=2)
+    payloads = []
+    for index, frame in enumerate(frames(np.stack([talk, talk // 8], axis=1), 960)):
+        encoder.set(libopus.SET_FORCE_CHANNELS, 1 + (index >= 70))
+        payloads.append(encoder.encode(frame))
+    payloads, kind = (with_red(payloads, 111, 960), 63) if in_red else (payloads, 111)
+    return [(index / 1000, rtp(index, 960 * index, payload, kind)) for index, payload in enumerate(payloads)]
+
+
+@pytest.mark.parametrize("name", ["live.wav", "live.flac"])
+@pytest.mark.parametrize("sinks", [[], [lambda rate: nullcontext(lambda *block: None)]], ids=["alone", "played"])
+def test_a_change_to_a_wider_codec_is_recorded_at_its_rate(tmp_path, sender, sinks, name):
+    sent = without(pcmu_then_g722(), LOST)
+    (audio, rate), status = record(tmp_path / name, sender, sent, sinks, idle_seconds=0.2, max_delay_ms=100)
+    assert [each.name for each in tmp_path.iterdir()] == [name]
+    assert np.array_equal(audio, repaired(tmp_path, sent)[0])
+    assert rate == 16000
+    assert sinks or (status.sample_rate, status.stats.received, status.stats.concealed_ms) == (16000, 95, 100)
+
+
+@pytest.mark.parametrize("in_red", [False, True])
+def test_opus_that_turns_stereo_keeps_its_sides(tmp_path, sender, in_red):
+    sent = without(opus_that_turns_stereo(in_red), LOST)
+    (audio, _), _ = record(tmp_path / "live.wav", sender, sent, idle_seconds=0.2)
+    left, right = audio[-20000:].std(axis=0)
+    assert left > 4 * right > 0
+    assert np.array_equal(audio, repaired(tmp_path, sent)[0])
+
+
+def test_a_wider_sender_that_is_not_recorded_leaves_the_rate_alone(tmp_path, sender):
+    rival = [(0.1, rtp(index, 160 * index, data, 9, 9)) for index, data in enumerate(g722_payloads(speech(0.1, 16000)))]
+    (audio, rate), _ = record(tmp_path / "live.wav", sender, call(speech(0.4)) + rival, idle_seconds=0.2)
+    assert (rate, audio.tolist()) == (8000, as_ulaw(speech(0.4)).tolist())
+
+
+def test_a_rate_that_was_asked_for_stays(tmp_path, sender):
+    (audio, rate), _ = record(tmp_path / "live.wav", sender, pcmu_then_g722(), sample_rate=8000)
     assert (rate, len(audio)) == (8000, 16000)
     assert np.array_equal(audio[:8000], as_ulaw(speech(1)))
     assert max(snr_db(speech(0.99), audio[8000 + delay :][:7920]) for delay in range(80)) > 15

@@ -6,7 +6,7 @@ import pytest
 from concealnet.rtp.codecs import g711
 from concealnet.rtp.packet import Packet
 from concealnet_data.captures.encryption import looks_encrypted
-from concealnet_data.captures.identification import identify_formats
+from concealnet_data.captures.identification import identify_formats, is_stereo_opus
 from concealnet_data.captures.payloads import STATIC_FORMATS, parse_mapping
 from rtp_calls import encode_l16, speech
 from speech_coders import amr_payloads, frames, g722_payloads, g729_payloads, gsm_payloads, opus_payloads, with_red
@@ -24,7 +24,8 @@ def packets(payloads, ticks, kind=111):
 def test_opus_and_its_channels_need_no_sdp(count, packet_ms, channels):
     audio = TALK if channels == 1 else np.stack([TALK, TALK[::-1]], axis=1)
     sent = packets(opus_payloads(audio, 48000, packet_ms, bitrate=48000), 48 * packet_ms)[:count]
-    codec = identify_formats(sent, STATIC_FORMATS)[111].codec()
+    found = identify_formats(sent, STATIC_FORMATS)[111]
+    codec = (found.in_stereo() if is_stereo_opus(sent[-1], found) else found).codec()
     assert (codec.name, codec.sample_rate, codec.channels) == ("opus", 48000, channels)
 
 
