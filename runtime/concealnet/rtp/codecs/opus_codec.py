@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...dsp.pcm import Pcm
+from ...dsp.pcm import Floats, Pcm, as_float32, store_as_pcm
+from ...dsp.resampling import resampler
 from ...errors import InputError
 from . import libopus
 from .codec import Codec, StatefulDecoder
@@ -18,6 +19,9 @@ _MAX_DTX_BYTES = 2
 _SILK_FRAME_MS = 20
 _RESYNC_BITRATE = 64000  # for each channel
 _RESYNC_FRAMES = 2
+# Below these, an encoder narrows SILK's band, which resets the decoder, and misses the tones that CELT filters out.
+_LEAST_RESYNC_RATES = {MODE_SILK: 16000, MODE_HYBRID: 16000, MODE_CELT: CLOCK_RATE}
+_SILK_HISS_GAIN = 0.02  # An empty upper band gives its filter a huge gain, which the next packet inherits for 10 ms.
 _VOICED_REFINEMENTS = 2
 _SETTLING_MS = 2
 
@@ -84,17 +88,37 @@ def has_fec(payload: bytes) -> bool:
     return mode != MODE_CELT and len(frame) > 1 and bool(frame[0] >> (7 - activity_bits) & 1)
 
 
+def _resync_encoder(channels: int, sample_rate: int) -> libopus.Encoder:
+    bitrate = _RESYNC_BITRATE * channels
+    encoder = libopus.Encoder(sample_rate, bitrate, channels=channels, application=libopus.APPLICATION_AUDIO)
+    encoder.set(libopus.SET_COMPLEXITY, 0)
+    return encoder
+
+
+@cache
+def _hiss(samples: int) -> Floats:
+    white = np.random.default_rng(0).standard_normal(samples + 1)
+    return np.diff(white).astype(np.float32)
+
+
+def _upsampled(audio: Pcm, rate_in: int, rate_out: int, hiss_gain: float) -> Pcm:
+    """[samples, channels], in whole blocks of 10 ms. The hiss follows the level of the second half."""
+    converter = resampler(rate_in, rate_out)
+    upsampled = np.empty((len(audio) * rate_out // rate_in, audio.shape[1]), np.int16)
+    for channel, target in zip(audio.T, upsampled.T, strict=True):
+        wide = converter.convert(np.pad(as_float32(channel), converter.margin))
+        store_as_pcm(wide + _hiss(len(wide)) * hiss_gain * wide[len(wide) // 2 :].std(), target)
+    return upsampled
+
+
 class OpusDecoder(StatefulDecoder):
     def __init__(self, sample_rate: int, channels: int) -> None:
         self._sample_rate, self._channels = sample_rate, channels
         self._decoder = libopus.Decoder(sample_rate, channels)
-        self._encoder = libopus.Encoder(
-            sample_rate, _RESYNC_BITRATE * channels, channels=channels, application=libopus.APPLICATION_AUDIO
-        )
-        self._encoder.set(libopus.SET_COMPLEXITY, 0)
+        self._encoder_at = cache(partial(_resync_encoder, channels))
         self._frame = sample_rate * _SILK_FRAME_MS // 1000
         self.resync_samples = _RESYNC_FRAMES * self._frame
-        self.lookahead_samples = self._encoder.delay_samples
+        self.lookahead_samples = self._encoder_at(sample_rate).delay_samples
         self.settling_samples = sample_rate * _SETTLING_MS // 1000
         self._last_mode = MODE_SILK
         self._noise = np.empty(0, np.int16)
@@ -111,17 +135,21 @@ class OpusDecoder(StatefulDecoder):
         that remembered a low bit rate's coarse gains would play the finely coded estimate far too loud.
         """
         mode, bandwidth, _ = configuration(next_payload)
-        encoder = self._encoder
+        rate = max(self._sample_rate, _LEAST_RESYNC_RATES[mode])
+        encoder, audio = self._encoder_at(rate), estimate.reshape(-1, self._channels)
         encoder.set(libopus.RESET_STATE)
         self._decoder.set(libopus.RESET_STATE)
         encoder.set(libopus.SET_FORCE_MODE, mode)
         encoder.set(libopus.SET_BANDWIDTH, bandwidth)
         encoder.set(libopus.SET_FORCE_CHANNELS, self._channels if is_stereo(next_payload) else 1)
-        for frame in estimate[self.lookahead_samples * self._channels :].reshape(_RESYNC_FRAMES, -1):
+        audio = audio[self.lookahead_samples :]
+        if rate > self._sample_rate:
+            audio = _upsampled(audio, self._sample_rate, rate, 0 if mode == MODE_CELT else _SILK_HISS_GAIN)
+        for frame in audio.reshape(_RESYNC_FRAMES, -1):
             self._decoder.decode(encoder.encode(frame))
 
     def copy(self) -> "OpusDecoder":
-        twin = copy.copy(self)  # The encoder starts afresh at each use, so it can be shared.
+        twin = copy.copy(self)  # An encoder starts afresh at each use, so it can be shared.
         twin._decoder = self._decoder.copy()
         return twin
 

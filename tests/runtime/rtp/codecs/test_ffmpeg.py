@@ -142,3 +142,21 @@ def test_says_what_to_install_without_pyav(monkeypatch):
     monkeypatch.setattr(pyav, "find_spec", lambda _: None)
     with pytest.raises(MissingExtraError, match=r"G\.729 needs the 'cli' extra"):
         g729()
+
+
+@pytest.mark.parametrize("name", ["g729", "gsm", "amr"])
+def test_a_steady_tone_is_not_taken_for_an_echo(receive, name):
+    codec, dips = CODERS[name][0](), []
+    for hertz in (200, 350, 425, 440, 620, 1000, 1477, 2100):
+        payloads = CODERS[name][1]((8000 * np.sin(2 * np.pi * hertz / 8000 * np.arange(8000))).astype(np.int16))
+        sent = levels(receive(codec, payloads)[0], 8000)
+        dips += [(levels(receive(codec, payloads, lost)[0], 8000) / sent)[24:].min() for lost in ({25}, {26}, {24, 25})]
+    assert 20 * np.log10(np.median(dips)) > -3
+
+
+@pytest.mark.parametrize("name", CODERS)
+def test_a_tone_that_ends_in_a_gap_is_not_held(receive, name):
+    codec = CODERS[name][0]()
+    rate = codec.sample_rate
+    tone = 8000 * np.sin(2 * np.pi * 440 / rate * np.arange(rate)) * (np.arange(rate) < 0.504 * rate)
+    assert levels(receive(codec, CODERS[name][1](tone.astype(np.int16)), {25})[0], rate)[27:].max() < 200

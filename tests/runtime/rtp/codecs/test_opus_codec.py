@@ -176,3 +176,19 @@ def test_falls_back_on_the_systems_libopus_and_names_what_is_missing(monkeypatch
 def test_opus_does_not_import_pyav():
     code = "import sys, concealnet.rtp as c; c.opus().new_decoder(); c.g722(); assert 'av' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("rate", libopus.RATES)
+@pytest.mark.parametrize("name", MODES)
+def test_the_state_is_put_right_at_any_output_rate(name, rate):
+    sent_rate, mode = MODES[name]
+    stale, mended = snr_after_gaps_db(opus(rate), opus_payloads(speech(4, sent_rate), sent_rate, mode=mode))
+    assert mended > stale + 5
+
+
+@pytest.mark.parametrize("rate", libopus.RATES)
+@pytest.mark.parametrize("channels", [1, 2])
+def test_a_tone_in_celt_does_not_swell_at_any_output_rate(receive, rate, channels):
+    tone = (8000 * np.sin(2 * np.pi * 1000 / 48000 * np.arange(48000))).astype(np.int16)
+    payloads = opus_payloads(tone, 48000, mode=MODE_CELT, bitrate=64000, application=libopus.APPLICATION_AUDIO)
+    assert np.abs(receive(opus(rate, channels), payloads, {25}, mono=False)[0][rate // 4 :]).max() < 1.5 * 8000
