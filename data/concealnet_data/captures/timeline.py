@@ -69,9 +69,11 @@ class Assembler:
         """
         deadline = head.packet.arrival_seconds + _WAIT_SECONDS
         later = [each for each in self.buffer.queue if each.packet.arrival_seconds < deadline]
-        hold = min(each.transit for each in later) - min(each.transit for each in self._recent)
         was_paced = _keeps_pace(self._first, last) or _keeps_pace(self._recent[0], last)
-        is_paced = was_paced and len(later) >= _HOLD_WITNESSES and _keeps_pace(head, later[-1])
+        # A sender may wait out all that its opening burst gained.
+        usual = min(each.transit for each in self._recent) if was_paced else self._first.transit
+        hold = min(each.transit for each in later) - usual
+        is_paced = len(later) >= _HOLD_WITNESSES and _keeps_pace(head, later[-1])
         if hold < _shortest_hold(last, head) or not (is_paced or head.starts_run):
             return 0
         self._recent.clear()

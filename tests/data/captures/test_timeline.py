@@ -194,3 +194,43 @@ def test_a_few_strays_just_ahead_are_not_a_quicker_route():
     sender = OddSender().talk(60).stray(50).talk(5).stray(50).talk(5).stray(50).talk(20)
     values, counts = recorded(sender.packets)
     assert (values, counts.lost, counts.strays) == (sender.truth, 0, 3)
+
+
+ARRIVALS = {
+    "at once": lambda at: at / 1000,
+    "ten times as fast": lambda at: at / 10,
+    "twice as fast": lambda at: at / 2,
+    "after a stall": lambda at: max(at, 0.5) + at / 1e4,
+    "with a head start": lambda at: max(at - 0.5, 0) + at / 1e4,
+}
+
+
+@pytest.mark.parametrize("arrivals", ARRIVALS)
+@pytest.mark.parametrize("before", [3, 15, 100])
+@pytest.mark.parametrize(("numbers", "skipped"), [(0, 140), (0, 2000), (2000, 2000)])
+def test_a_jump_that_a_fast_sender_took_no_time_for_is_not_believed(arrivals, before, numbers, skipped):
+    sender = OddSender().talk(before).jump(numbers, skipped * PACKET).talk(60)
+    values, counts = recorded([(ARRIVALS[arrivals](at), data) for at, data in sender.packets])
+    assert (values, counts.lost) == (sender.truth, 0)
+
+
+@pytest.mark.parametrize("arrivals", list(ARRIVALS)[1:])
+@pytest.mark.parametrize("hole", ["pause", "lose"])
+def test_a_long_hole_that_a_fast_sender_waited_out_keeps_its_length(arrivals, hole):
+    sender = getattr(OddSender().talk(15), hole)(3500).talk(60)
+    assert recorded([(ARRIVALS[arrivals](at), data) for at, data in sender.packets])[0] == sender.truth
+
+
+def test_a_marker_vouches_for_a_pause_that_was_not_waited_out():
+    sender = OddSender().talk(30).pause(200).talk(30)
+    packets = [(index / 1000, data) for index, (_, data) in enumerate(sender.packets)]
+    at, data = packets[30]
+    packets[30] = at, bytes([data[0], data[1] | 0x80]) + data[2:]
+    assert recorded(packets)[0] == sender.truth
+
+
+@pytest.mark.parametrize("arrivals", ["after a stall", "with a head start"])
+def test_a_hold_inside_an_opening_burst_is_kept_less_what_the_burst_gained(arrivals):
+    sender = OddSender().talk(15).pause(100, frozen=True).talk(150)
+    values, _ = recorded([(ARRIVALS[arrivals](at), data) for at, data in sender.packets])
+    assert values == sender.truth[:15] + sender.truth[15 + 25 :]

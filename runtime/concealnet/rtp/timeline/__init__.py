@@ -11,7 +11,8 @@ transfer or a restart, and the network only ever delays the third. So the three 
 - A reordered packet is put back, by up to 512 places.
 
 Timestamps that count bytes or stand still are ignored, and so are sequence numbers that stand still. While a sender
-runs faster than real time, or a capture has made-up times, the two counters decide alone.
+runs faster than real time, or a capture has made-up times, the two counters decide alone about holes of up to 10 s.
+A longer one needs time at the sender's own pace.
 """
 
 from .history import HISTORY_PACKETS

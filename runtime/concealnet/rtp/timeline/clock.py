@@ -12,7 +12,8 @@ _GAIN_SECONDS = 0.04
 _STEADY_SECONDS = 1  # of audio that gained nothing on real time
 _WINDOW_SECONDS = 1
 _MAX_EARLY_SECONDS = 1
-_MAX_UNPACED_HOLE_SECONDS = 60
+_LEAST_PACE = 0.01  # so that a hiccup in a burst is not time for anything
+_MAX_CLAIMED_SECONDS, MAX_VOUCHED_SECONDS = 1, 10
 
 
 class ArrivalClock:
@@ -20,6 +21,7 @@ class ArrivalClock:
 
     def __init__(self, first: Placed) -> None:
         self._arrival, self._position = first.packet.arrival_seconds, first.position  # of the newest packet
+        self._first_arrival, self._first_position = self._arrival, self._position
         self._window_end = self._arrival + _WINDOW_SECONDS
         self._quickest = self._quickest_before = self._first_transit = first.transit
         self._lead_transit, self._lead_position = first.transit, first.position  # where it last gained on real time
@@ -44,14 +46,21 @@ class ArrivalClock:
             self._lead_transit, self._lead_position = transit, self._position
 
     def lateness(self, arrival: float, position: float) -> float:
-        """Infinite where arrivals say nothing: a sender faster than real time, or a capture with made-up times."""
+        """Infinite where arrivals say little: a sender faster than real time, or a capture with made-up times."""
         quickest = min(self._quickest, self._quickest_before)
         is_fast = self._pace < _MIN_PACE and not self.is_steady and self._first_transit - quickest > _FAST_LEAD_SECONDS
         return math.inf if is_fast else arrival - position - quickest
 
+    def room(self, arrival: float, position: float, slack: float, is_vouched: bool) -> float:
+        """The longest hole that there was time for, before a packet that would otherwise lie at `position`.
 
-def had_time_for(hole: float, lateness: float) -> bool:
-    """Whether a packet that would be `lateness` late without the hole is better explained with it."""
-    if lateness == math.inf:
-        return hole <= _MAX_UNPACED_HOLE_SECONDS
-    return lateness >= max(hole / 2, hole - _MAX_EARLY_SECONDS)
+        A fast sender has the time that it waited, at its own pace. It may not wait at all, so it is also taken at its
+        word for a short hole, or a longer one that `is_vouched` by skipped numbers or a marker.
+        """
+        lateness = self.lateness(arrival, position) + slack
+        if lateness < math.inf:
+            return min(2 * lateness, lateness + _MAX_EARLY_SECONDS)
+        pace = (self._arrival - self._first_arrival) / (self._position - self._first_position or math.inf)
+        is_timeless = arrival == self._first_arrival
+        on_trust = MAX_VOUCHED_SECONDS if is_vouched or is_timeless else _MAX_CLAIMED_SECONDS
+        return max(2 * (arrival - self._arrival) / max(pace, _LEAST_PACE), on_trust)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ..codecs.codec import Codec
 from ..packet import Packet, sequence_step, timestamp_step
-from .clock import ArrivalClock, had_time_for
+from .clock import MAX_VOUCHED_SECONDS, ArrivalClock
 from .history import HISTORY_PACKETS, History
 from .placed import EPSILON_SECONDS, MAX_JITTER_SECONDS, NEARBY_PACKETS, ROUNDING_SHARE, USUAL_PACKET_SECONDS, Placed
 from .probation import Held, Probation
@@ -110,7 +110,8 @@ class Timeline:
         may_follow_stray = audio.number == 0 and missing > NEARBY_PACKETS
         if missing <= 0 or may_follow_stray:
             return None
-        return self._loss(missing, audio.duration, _seconds_between(audio, held.packet) - audio.duration, math.inf)
+        stated = _seconds_between(audio, held.packet) - audio.duration
+        return self._loss(missing, audio.duration, stated, MAX_VOUCHED_SECONDS)
 
     def _resume(self, lost_seconds: float = 0) -> list[Placed]:
         """Places the held packets: after a loss, or else as a new run."""
@@ -173,8 +174,13 @@ class Timeline:
             pause = self._pause_before(packet)
             self._timestamps_work = self._timestamps_work if pause else False
             return self._append(packet, codec, duration, 1, pause)
-        lateness = clock.lateness(packet.arrival_seconds, audio.end)
-        hole = self._loss(step - 1, min(duration, audio.duration), stated, lateness)
+        arrival, missing, shorter = packet.arrival_seconds, step - 1, min(duration, audio.duration)
+        hole = self._loss(
+            missing, shorter, stated, clock.room(arrival, audio.end, _LOSS_SLACK_SECONDS, is_vouched=True)
+        )
+        may_have_jumped_in_gap = hole is None and self._timestamps_work and missing <= NEARBY_PACKETS
+        if may_have_jumped_in_gap and missing * shorter / 2 <= clock.lateness(arrival, audio.end) <= MAX_JITTER_SECONDS:
+            hole = missing * shorter
         return None if hole is None else self._append(packet, codec, duration, step, hole)
 
     def _pause_before(self, packet: Packet) -> float:
@@ -182,23 +188,20 @@ class Timeline:
         audio, arrival = self._audio, packet.arrival_seconds
         if audio is None or self._clock is None:
             return 0.0
-        stated, lateness = _seconds_between(audio, packet) - audio.duration, self._clock.lateness(arrival, audio.end)
-        waited = arrival - audio.packet.arrival_seconds
+        stated, waited = _seconds_between(audio, packet) - audio.duration, arrival - audio.packet.arrival_seconds
         if not self._timestamps_work and not _MIN_UNCHECKED_PAUSE_SECONDS <= stated <= waited * _MAX_UNCHECKED_EXCESS:
             return 0.0
-        is_pause = stated > ROUNDING_SHARE * audio.duration and had_time_for(stated, lateness + _PAUSE_SLACK_SECONDS)
-        return stated if is_pause else 0.0
+        is_announced = self._last_signal > audio.number or (packet.marker and not audio.packet.marker)
+        room = self._clock.room(arrival, audio.end, _PAUSE_SLACK_SECONDS, is_announced)
+        return stated if ROUNDING_SHARE * audio.duration < stated <= room else 0.0
 
-    def _loss(self, missing: int, duration: float, stated: float, lateness: float) -> float | None:
+    def _loss(self, missing: int, duration: float, stated: float, room: float) -> float | None:
         """The length of the hole where `missing` numbers are skipped. None if they cannot have been lost."""
         counted = missing * duration
         if not self._timestamps_work:
-            return counted if had_time_for(counted, lateness + _LOSS_SLACK_SECONDS) else None
+            return counted if counted <= room else None
         least = max(counted / 2 - duration, 0)  # The lost packets may have been shorter than these.
-        if stated > least and had_time_for(stated, lateness + _LOSS_SLACK_SECONDS):
-            return stated
-        timestamp_jumped_in_gap = missing <= NEARBY_PACKETS and counted / 2 <= lateness <= MAX_JITTER_SECONDS
-        return counted if timestamp_jumped_in_gap else None
+        return stated if least < stated <= room else None
 
     def _put_back(self, packet: Packet, codec: Codec | None, number: int, newest: Placed) -> Placed | None:
         """Gives a reordered packet the place that was left for it, if it belongs there."""
