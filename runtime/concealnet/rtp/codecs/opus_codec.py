@@ -1,6 +1,7 @@
 """Opus (RFC 6716, RFC 7587): in-band FEC, DTX, and a decoder whose state is put right after a loss."""
 
 import copy
+from collections.abc import Callable
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -23,6 +24,8 @@ _RESYNC_FRAMES = 2
 _LEAST_RESYNC_RATES = {MODE_SILK: 16000, MODE_HYBRID: 16000, MODE_CELT: CLOCK_RATE}
 _SILK_HISS_GAIN = 0.02  # An empty upper band gives its filter a huge gain, which the next packet inherits for 10 ms.
 _VOICED_REFINEMENTS = 2
+_PRIMING_ROUNDS = 2
+_ABOVE_PAST_DB, _ABOVE_PRIMED_DB = 3, 6
 _SETTLING_MS = 2
 
 
@@ -111,6 +114,10 @@ def _upsampled(audio: Pcm, rate_in: int, rate_out: int, hiss_gain: float) -> Pcm
     return upsampled
 
 
+def _is_louder(audio: Pcm, than: Pcm, by_db: float) -> bool:
+    return bool(than.size and audio.std() > 10 ** (by_db / 20) * than.std())
+
+
 class OpusDecoder(StatefulDecoder):
     def __init__(self, sample_rate: int, channels: int) -> None:
         self._sample_rate, self._channels = sample_rate, channels
@@ -121,10 +128,12 @@ class OpusDecoder(StatefulDecoder):
         self.lookahead_samples = self._encoder_at(sample_rate).delay_samples
         self.settling_samples = sample_rate * _SETTLING_MS // 1000
         self._last_mode = MODE_SILK
-        self._noise = np.empty(0, np.int16)
+        self._noise = self._last_audio = np.empty(0, np.int16)
+        self._is_sure = True  # that the state is not a guess
 
     def __call__(self, payload: bytes) -> Pcm:
-        audio = self._decoder.decode(payload)
+        audio = self._decoder.decode(payload) if self._is_sure else self._after_gap(payload, libopus.Decoder.decode)
+        self._last_audio = audio
         self._last_mode, self.is_paused = configuration(payload).mode, len(payload) <= _MAX_DTX_BYTES
         return audio
 
@@ -134,7 +143,7 @@ class OpusDecoder(StatefulDecoder):
         Both start afresh, so they end in one state. SILK lets a gain fall only so far below the last one, so a decoder
         that remembered a low bit rate's coarse gains would play the finely coded estimate far too loud.
         """
-        mode, bandwidth, _ = configuration(next_payload)
+        mode, bandwidth, frame_ticks = configuration(next_payload)
         rate = max(self._sample_rate, _LEAST_RESYNC_RATES[mode])
         encoder, audio = self._encoder_at(rate), estimate.reshape(-1, self._channels)
         encoder.set(libopus.RESET_STATE)
@@ -145,8 +154,27 @@ class OpusDecoder(StatefulDecoder):
         audio = audio[self.lookahead_samples :]
         if rate > self._sample_rate:
             audio = _upsampled(audio, self._sample_rate, rate, 0 if mode == MODE_CELT else _SILK_HISS_GAIN)
-        for frame in audio.reshape(_RESYNC_FRAMES, -1):
+        # CELT predicts each band's energy from the last frame's, and short frames spread a tone over more bands.
+        frame_samples = min(frame_ticks * rate // CLOCK_RATE, len(audio) // _RESYNC_FRAMES)
+        for frame in audio.reshape(-1, frame_samples * self._channels):
             self._decoder.decode(encoder.encode(frame))
+        self._is_sure = False
+
+    def _after_gap(self, payload: bytes, decode: Callable[[libopus.Decoder, bytes], Pcm]) -> Pcm:
+        """Decodes from a guessed state, which can set a filter ringing.
+
+        If the audio is louder than before the gap, and than the payload gives when it is repeated, the state that
+        those repeats lead to is taken instead.
+        """
+        self._is_sure, audio = True, decode(self._decoder, payload)
+        if not _is_louder(audio, self._last_audio, _ABOVE_PAST_DB):
+            return audio
+        primed = libopus.Decoder(self._sample_rate, self._channels)
+        for _ in range(_PRIMING_ROUNDS):
+            primed.decode(payload)
+        if _is_louder(audio, borne_out := decode(primed, payload), _ABOVE_PRIMED_DB):
+            self._decoder, audio = primed, borne_out
+        return audio
 
     def copy(self) -> "OpusDecoder":
         twin = copy.copy(self)  # An encoder starts afresh at each use, so it can be shared.
@@ -165,7 +193,9 @@ class OpusDecoder(StatefulDecoder):
         return configuration(payload).frame_ticks * self._sample_rate // CLOCK_RATE
 
     def decode_fec(self, payload: bytes) -> Pcm:
-        return self._decoder.decode_fec(payload, configuration(payload).frame_ticks * self._sample_rate // CLOCK_RATE)
+        samples = configuration(payload).frame_ticks * self._sample_rate // CLOCK_RATE
+        decode = partial(libopus.Decoder.decode_fec, samples=samples)
+        return decode(self._decoder, payload) if self._is_sure else self._after_gap(payload, decode)
 
     def comfort_noise(self, n: int) -> Pcm:
         frames = -(-(n - len(self._noise) // self._channels) // self._frame)

@@ -192,3 +192,28 @@ def test_a_tone_in_celt_does_not_swell_at_any_output_rate(receive, rate, channel
     tone = (8000 * np.sin(2 * np.pi * 1000 / 48000 * np.arange(48000))).astype(np.int16)
     payloads = opus_payloads(tone, 48000, mode=MODE_CELT, bitrate=64000, application=libopus.APPLICATION_AUDIO)
     assert np.abs(receive(opus(rate, channels), payloads, {25}, mono=False)[0][rate // 4 :]).max() < 1.5 * 8000
+
+
+@pytest.mark.parametrize(
+    ("sound", "rate", "settings", "most_db"),
+    [
+        ("noise", 8000, {"mode": MODE_HYBRID}, 3),
+        ("chords", 48000, {"mode": MODE_HYBRID}, 5),
+        ("dtmf", 48000, {"mode": MODE_SILK, "bitrate": 12000}, 5),
+        ("chords", 48000, {"mode": MODE_CELT, "bitrate": 96000, "packet_ms": 2.5}, 8),
+    ],
+)
+def test_sounds_other_than_speech_do_not_ring_after_a_gap(receive, sound, rate, settings, most_db):
+    time = np.arange(96000) / 48000
+    audio = {
+        "noise": np.random.default_rng(0).normal(0, 3000, len(time)),
+        "chords": 2000 * np.sin(2 * np.pi * np.outer([262, 330, 392, 1047], time)).sum(0) * np.exp(-3 * (time % 0.5)),
+        "dtmf": 6000 * np.sin(2 * np.pi * np.outer([770, 1336], time)).sum(0) * (time % 0.2 < 0.1),
+    }[sound]
+    payloads = opus_payloads(audio.astype(np.int16), 48000, **settings)
+    scale = len(payloads) // 100
+    lost = {
+        at for at in range(5 * scale, len(payloads) - 1) if at % (11 * scale) == 5 or at % (23 * scale) in (7, 8, 9)
+    }
+    sent, heard = (np.std(frames(receive(opus(rate), payloads, each)[0], rate // 50), 1).max() for each in ((), lost))
+    assert 20 * np.log10(heard / sent) < most_db
