@@ -30,7 +30,8 @@ class FileSink:
     @contextmanager
     def __call__(self, sample_rate: int, channels: int) -> Iterator[Callable[[Piece], None]]:
         """Opens the file. If it has been written before, that stays until this one is whole."""
-        path = self.staged.with_name("again.part") if self.staged.exists() else self.staged
+        path = self.staged.parent / "again" / self.staged.name if self.staged.exists() else self.staged
+        path.parent.mkdir(exist_ok=True)
         with audio_writer(path, sample_rate, channels, self.encoding) as write:
             yield lambda piece: write(as_block([piece], channels).audio)
         path.replace(self.staged)

@@ -114,6 +114,17 @@ def test_opus_that_turns_stereo_keeps_its_sides(tmp_path, sender, in_red):
     assert np.array_equal(audio, repaired(tmp_path, sent)[0])
 
 
+def test_a_long_call_with_dtmf_and_a_pause_is_written_again_whole(tmp_path, sender):
+    narrow = call(speech(6))
+    digit = [(6 + index / 50, rtp(300 + index, 48000, bytes([1, 10, 0, 160]), 101)) for index in range(10)]
+    wide = g722_payloads(speech(6, 16000))
+    later = [(6.5 + index / 50, rtp(310 + index, 52000 + 160 * index, data, 9)) for index, data in enumerate(wide)]
+    sent = [(at / 50, data) for at, data in without(narrow + digit + later, {*LOST, 400, 401})]
+    (audio, rate), _ = record(tmp_path / "live.wav", sender, sent, idle_seconds=0.2)
+    assert len(audio) == pytest.approx(12.5 * rate, abs=160)
+    assert np.array_equal(audio, repaired(tmp_path, sent)[0])
+
+
 def test_a_wider_sender_that_is_not_recorded_leaves_the_rate_alone(tmp_path, sender):
     rival = [(0.1, rtp(index, 160 * index, data, 9, 9)) for index, data in enumerate(g722_payloads(speech(0.1, 16000)))]
     (audio, rate), _ = record(tmp_path / "live.wav", sender, call(speech(0.4)) + rival, idle_seconds=0.2)

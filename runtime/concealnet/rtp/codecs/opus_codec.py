@@ -18,6 +18,7 @@ CLOCK_RATE = 48000
 _TICKS_A_MS = CLOCK_RATE // 1000
 _MAX_DTX_BYTES = 2
 _SILK_FRAME_MS = 20
+_SHORT_FRAME_TICKS = 10 * _TICKS_A_MS
 _RESYNC_BITRATE = 64000  # for each channel
 _RESYNC_FRAMES = 2
 # Below these, an encoder narrows SILK's band, which resets the decoder, and misses the tones that CELT filters out.
@@ -154,7 +155,10 @@ class OpusDecoder(StatefulDecoder):
         audio = audio[self.lookahead_samples :]
         if rate > self._sample_rate:
             audio = _upsampled(audio, self._sample_rate, rate, 0 if mode == MODE_CELT else _SILK_HISS_GAIN)
-        # CELT predicts each band's energy from the last frame's, and short frames spread a tone over more bands.
+        # CELT predicts each band's energy from the last frame's, so frames are as long as the sender's. An error
+        # lasts longer in short frames, where it is safer to guess low.
+        if frame_ticks < _SHORT_FRAME_TICKS:
+            audio = (audio * (frame_ticks / _SHORT_FRAME_TICKS) ** 0.5).astype(np.int16)
         frame_samples = min(frame_ticks * rate // CLOCK_RATE, len(audio) // _RESYNC_FRAMES)
         for frame in audio.reshape(-1, frame_samples * self._channels):
             self._decoder.decode(encoder.encode(frame))

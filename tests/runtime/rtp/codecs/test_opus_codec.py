@@ -200,7 +200,7 @@ def test_a_tone_in_celt_does_not_swell_at_any_output_rate(receive, rate, channel
         ("noise", 8000, {"mode": MODE_HYBRID}, 3),
         ("chords", 48000, {"mode": MODE_HYBRID}, 5),
         ("dtmf", 48000, {"mode": MODE_SILK, "bitrate": 12000}, 5),
-        ("chords", 48000, {"mode": MODE_CELT, "bitrate": 96000, "packet_ms": 2.5}, 8),
+        ("chords", 48000, {"mode": MODE_CELT, "bitrate": 96000, "packet_ms": 2.5}, 5),
     ],
 )
 def test_sounds_other_than_speech_do_not_ring_after_a_gap(receive, sound, rate, settings, most_db):
