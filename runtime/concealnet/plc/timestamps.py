@@ -65,7 +65,9 @@ class Timestamps:
             self._check_unit(last, timestamp, content)
             return self._late(timestamp, position, -step)
         self._hole = range(position, position + step if step > self._max_overtake else position)
-        self._late_in_hole, self._overlaps = None, 0
+        self._late_in_hole = None
+        if not step:  # A hole may be just what the overlapping frames held.
+            self._overlaps = 0
         return Placement(step, 0)
 
     def _restart(self, timestamp: int, position: int) -> Placement:

@@ -161,3 +161,10 @@ def test_new_audio_under_old_timestamps_is_no_repeat(default, pcm):
     stream = default.stream()
     pushed(stream, pcm, range(100))
     assert np.array_equal(np.concatenate(pushed(stream, pcm[5:], range(10, 20))), pcm[5:][10 * PACKET : 20 * PACKET])
+
+
+@pytest.mark.parametrize("pieces", [2, 5])
+def test_pieces_of_a_packet_that_share_its_timestamp_are_refused(default, pcm, pieces):
+    stream = default.stream()
+    with pytest.raises(concealnet.InputError, match="advance by 0"):
+        [stream.push(pcm[index * PACKET :][:PACKET], index // pieces * pieces * PACKET) for index in range(30)]
