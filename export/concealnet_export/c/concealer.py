@@ -47,6 +47,7 @@ def add_concealer(program: Program, sample_rates: Iterable[int]) -> None:
     program.routine("limiter_ceiling", lambda history: [levels.limiter_ceiling(ops, history)], history=HISTORY_SAMPLES)
     program.routine("clip", clip, audio=FRAME_SAMPLES, peak=1)
     program.routine("limit_and_fade", limit_and_fade, frame=FRAME_SAMPLES, position=1, ceiling=1, gain=1)
+    program.common += program.module.scratch_floats
     program.sizes |= {
         "HAS_ONSET": int("onset" in entries),
         "HAS_INTERPOLATOR": int("gap_plan" in entries),
@@ -59,7 +60,7 @@ def add_concealer(program: Program, sample_rates: Iterable[int]) -> None:
     if "gap_plan" in entries:
         add_gap_at_model_rate(program)
     engine = numpy_engine(folder.cell, {})
-    for rate in sample_rates:
+    for rate in sorted(sample_rates, reverse=True):  # A lower rate's noise tables are a stretch of a higher one's.
         synthesizer = Synthesizer(engine, settings, rate)
         program.rates.append({"hertz": rate, "history": synthesizer.history_samples})
         program.rate_routine("peak_ceiling", peak_ceiling, real=synthesizer.history_samples)

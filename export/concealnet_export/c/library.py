@@ -83,7 +83,7 @@ def files_of(programs: Sequence[Program]) -> dict[str, str]:
     files[HEADER] = Template(_source("concealnet.h")).substitute(
         has_concealer=int("concealer" in kinds),
         has_emotion=int("emotion" in kinds),
-        rates=", ".join(str(rate["hertz"]) for rate in programs[0].rates),
+        rates=", ".join(map(str, sorted(int(rate["hertz"]) for rate in programs[0].rates))),
     )
     for kind, program in zip(kinds, programs, strict=True):
         files |= {f"src/{name}": _source(name) for name in _SCHEDULERS[kind]}
@@ -115,14 +115,15 @@ def _generated(program: Program, kind: str) -> dict[str, str]:
     rates = ",\n    ".join(map(_initialiser, program.rates))
     listed = _initialiser(program.routines | {"rates": f"{{\n    {rates}}}"})
     headers = _includes(f"{kind}.h", "vectors.h", *["concealnet_graphs.h"] * program.external_graphs)
+    common = "".join(f"static COMMON Routine {name};\n" for name in program.common)
     files = {
         "generated.h": f"{_includes('platform.h')}\n{macros}#define RATES {len(program.rates)}\n\n"
-        f"struct Kernels {{\n{members}}};\n",
-        "tables.c": f"{_includes('platform.h')}\n{module.tables.definitions()}\n",
-        "routines.c": f"#define USE_SCALARS 1\n{headers}\n{module.tables.declarations()}\n\n{routines}\n"
+        f"struct Kernels {{\n    Code code;\n{members}}};\n\n{module.tables.declaration()}",
+        "tables.c": f"{_includes(f'{kind}_generated.h')}\n{module.tables.definition()}",
+        "routines.c": f"#define USE_SCALARS 1\n{headers}\n{common}{routines}\n"
         f"const Routines {prefix}_routines = {listed};\n",
         "loops.h": f"{_includes(f'{kind}.h', 'fourier.h')}\n{loops}\n"
-        f"const Kernels KERNELS = {{{', '.join(kernels)}}};\n",
+        f"DECLARE_SECTION(KERNELS)\nconst Kernels KERNELS = {{CODE_IN(KERNELS), {', '.join(kernels)}}};\n",
     }
     for vectors in ("base", "avx2", "avx512"):
         text = f"#define KERNELS {prefix}_kernels_{vectors}\n{_includes(f'{kind}_loops.h')}"

@@ -17,7 +17,7 @@ from concealnet.nn.folder import ModelFolder, open_folder, shipped_names
 
 from .library import Location, compiled, files_of, write_files
 
-_FLAGS = ("-std=c99", "-O2", "-g0", "-fPIC", "-Iinclude")
+_FLAGS = ("-std=c99", "-O2", "-g0", "-fPIC", "-fno-asynchronous-unwind-tables", "-Iinclude")
 
 
 class CompilerError(ConcealNetError):
@@ -57,7 +57,7 @@ def compile_shared(files: dict[str, str], library: Path, compiler: Sequence[str]
         write_files(Path(work), files)
         sources = [name for name in files if name.endswith(".c")]
         list(pool.map(lambda source: run(*_FLAGS, "-c", source, "-o", source + ".o"), sources))
-        run("-shared", *(source + ".o" for source in sources), "-o", "library.so", "-lm")
+        run("-shared", "-s", *(source + ".o" for source in sources), "-o", "library.so", "-lm")
         Path(work, "library.so").replace(library)
 
 

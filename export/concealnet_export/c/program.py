@@ -28,6 +28,7 @@ class Program:
     sizes: dict[str, int] = field(default_factory=dict)  # macros
     routines: dict[str, str] = field(default_factory=dict)
     rates: list[dict[str, int | str]] = field(default_factory=list)
+    common: list[str] = field(default_factory=list)  # the functions that every lost packet may need
     graphs: dict[str, list[Shape]] = field(default_factory=dict)  # those in use, with their outputs' shapes
 
     def graph(self, entry: str) -> Run:
@@ -40,7 +41,7 @@ class Program:
             if self.external_graphs:
                 self.graphs[entry] = [out.shape for out in function(*(Node("input", (), s) for s in inputs.values()))]
             else:
-                self.graphs[entry] = self.module.add(name, function, inputs)
+                self.graphs[entry] = self.module.add(name, function, inputs, in_place=False)
         return call(name, self.graphs[entry])
 
     def outputs_of(self, entry: str) -> list[Shape]:

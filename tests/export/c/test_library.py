@@ -143,9 +143,7 @@ def test_it_has_no_global_state_no_large_frame_and_needs_only_libm(tmp_path):
     assert all(name.startswith("concealnet_") for kind, name in symbols if kind in "TR")
     needed = {name for kind, name in symbols if kind == "U"} - {"malloc", "free", "__stack_chk_fail"}
     assert not [
-        name
-        for name in needed
-        if not re.fullmatch("mem(cpy|move|set)|(sin|cos|sincos|exp|log|sqrt|floor|rint)f?", name)
+        name for name in needed if not re.fullmatch(r"mem(cpy|move|set)|(sqrt|rint)f?|__(start|stop)_\w+", name)
     ]
 
 

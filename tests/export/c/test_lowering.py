@@ -81,9 +81,14 @@ def random_chain(seed):
 
 
 CASES = {
+    "taken_in_place": (lambda ops, x: ops.take(x, np.arange(40, dtype=np.float32)[None, ::-1]), (1, 40)),
     "functions": (
         lambda ops, x: ops.concat([ops.tanh(x * 9), ops.sigmoid(x * 30), ops.sin(x * 5), ops.floor(x * 3), ops.exp(x)]),
         (3, 37),
+    ),
+    "functions_of_short_rows": (
+        lambda ops, x: ops.concat([ops.tanh(x * 9), ops.log(ops.exp(x * 9)), ops.sin(x * 5), ops.floor(x * 3)]),
+        (20, 3),
     ),
     "logarithms": (lambda ops, x: ops.log(ops.exp(x * 9)) + ops.sqrt(x * x) - 2 / (x * x + 1), (2, 50)),
     "selection": (lambda ops, x: ops.where(x < 0.3, ops.relu(-x), ops.by_mask(x > 1, x, ops.minimum(x, 0.5))), (2, 21)),
@@ -96,12 +101,14 @@ CASES = {
     "correlate": (lambda ops, x: ops.correlate(x, x[:, 5:28]), (3, 100)),
     "correlate_few_lags": (lambda ops, x: ops.correlate(x, x[:, 5:70]), (2, 100)),
     "correlate_many_taps": (lambda ops, x: ops.correlate(x, x[:, 5:76]), (2, 200)),
+    "correlate_more_taps": (lambda ops, x: ops.correlate(x, x[:, 5:176]), (1, 300)),
     "nested_concatenations": (nested_concatenations, (2, 21)),
     "batched_products": (lambda ops, x: noise(5, 7) @ x @ ops.transpose(x, (0, 2, 1)), (2, 7, 19)),
     "banded_product": (lambda ops, x: x @ mel_triangles(24, 100), (6, 24)),
     "learned_rows": (lambda ops, x: x @ noise(45, 70).view(Learned), (7, 45)),
     "learned_and_deep": (lambda ops, x: ops.floor(x * 0 + 1) @ np.ones((1500, 5), np.float32).view(Learned), (1, 1500)),
     **{f"dft_{n}": (there_and_back(n, n // 2), (rows, n)) for n, rows in [(200, 5), (320, 17), (512, 1), (42, 2)]},
+    "dft_of_few_bins": (there_and_back(12, 6), (5, 12)),
     "dft_padded": (there_and_back(150, 100, padding=8), (2, 3, 150)),
     "dft_whole_bins": (there_and_back(441, 882, whole_bins=True), (1, 441)),
     **{f"from_{a}_to_{b}": resampled(a, b) for a, b in [(48000, 16000), (16000, 44100), (11025, 16000)]},
@@ -146,6 +153,15 @@ def test_c_agrees_with_numpy(name, generated, library):
     (found,), expected = NativeGraph(run, [shape], program.graphs[name], floats)(x), function(NUMPY, x)
     assert found.shape == expected.shape
     assert agreement_db([expected], [found]) > (INT8_DB if name.startswith("learned") else FLOAT_DB)
+
+
+def test_an_output_may_lie_on_the_input(generated, library):
+    function, shape = CASES["taken_in_place"]
+    x = noise(*shape)
+    row, scratch = np.append(x, np.zeros(16, np.float32)), np.zeros(1000, np.float32)
+    tensors = (ctypes.c_void_p * 2)(row.ctypes.data, row.ctypes.data)
+    library.run(list(CASES).index("taken_in_place"), ctypes.c_void_p(scratch.ctypes.data), tensors)
+    np.testing.assert_array_equal(row[: x.size], function(NUMPY, x)[0])
 
 
 def test_a_transform_with_a_large_prime_factor_is_refused():

@@ -22,6 +22,8 @@ from concealnet_export.golden.streams import golden_streams
 pytestmark = pytest.mark.slow
 ZIG = [sys.executable, "-m", "ziglang", "cc", "-O2", "-g0"]
 MACHINES = {
+    "x86-64": (["cc", "-O2"], [], {"avx2", "avx512"}),
+    "x86-64 with avx2": (["cc", "-O2", "-DCONCEALNET_MAX_LANES=8"], [], {"avx2"}),
     "x86-64 with sse2": (["cc", "-O2", "-DCONCEALNET_MAX_LANES=4"], [], {"sse2"}),
     "plain C": (["cc", "-O2", "-DCONCEALNET_MAX_LANES=1"], [], {"scalar"}),
     "x86-64 by clang": ([*ZIG, "-target", "x86_64-linux-gnu"], [], {"avx2", "avx512"}),

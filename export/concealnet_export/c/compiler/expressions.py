@@ -86,6 +86,10 @@ def views_in(expression: Expression) -> list[View]:
     return list(dict.fromkeys(part for part in _parts(expression) if isinstance(part, View)))
 
 
+def buffers_in(expression: Expression) -> frozenset[Buffer]:
+    return _buffers([*views_in(expression), *_tables_in(expression)])
+
+
 def rearranged(expression: Expression, rearrange: Callable[[Array], Array]) -> Expression:
     moved = {view: View(view.buffer, rearrange(view.places)) for view in views_in(expression)}
 
@@ -126,7 +130,7 @@ def assignment(target: View, expression: Expression) -> Statement | None:
         return None
     inner = loops[0] if loops else Loop(1, [1] * len(views))
     in_vectors = inner.count >= VECTOR_FLOATS and inner.strides[0] == 1
-    tables = list(dict.fromkeys(part.table for part in _parts(expression) if isinstance(part, Apply) and part.table))
+    tables = _tables_in(expression)
     outer = loops[in_vectors:]
     starts = [_address(view, [loop.strides[i] for loop in outer]) for i, view in enumerate(views)]
     if in_vectors:
@@ -160,6 +164,10 @@ def _vector_loop(
     rest = f"({', '.join(parameters)}) {{\n    EACH_VECTOR(i, n) store(out + i, {value});\n}}\n"
     name = "loop_" + hashlib.sha256(rest.encode()).hexdigest()[:10]
     return name, f"KERNEL void {name}{rest}"
+
+
+def _tables_in(expression: Expression) -> list[View]:
+    return list(dict.fromkeys(part.table for part in _parts(expression) if isinstance(part, Apply) and part.table))
 
 
 def _table_arguments(table: View) -> str:

@@ -22,6 +22,7 @@ from .expressions import (
     whole,
 )
 from .memory import scratch_offsets
+from .prefetch import Use, with_prefetches
 from .tables import Tables
 
 _LEAST_TRANSPOSED = 4  # rows and columns, for the kernel to be worth calling
@@ -31,21 +32,22 @@ _LEAST_PREFETCHED = 2048  # floats of scratch; a routine with less is too short 
 class Function:
     def __init__(self, tables: Tables) -> None:
         self._tables = tables
-        self._table_bytes: dict[str, int] = {}
+        self._uses: list[Use] = []
         self._statements: list[Statement] = []
         self._numbers = count()
 
     def temporary(self, shape: Shape) -> View:
         return whole(Buffer(f"t{next(self._numbers)}", prod(shape), in_scratch=True), shape)
 
-    def stored(self, values: Array) -> str:
-        """The name of a table that holds `values`."""
-        name = self._tables.name_of(values)
-        self._table_bytes[name] = values.nbytes
-        return name
+    def stored(self, values: Array, is_read_whole: bool = True) -> str:
+        """The address of a table that holds `values`."""
+        address, offset = self._tables.add(values)
+        if is_read_whole:
+            self._uses.append(Use(len(self._statements), "&TABLES", offset, offset + values.nbytes))
+        return address
 
-    def table(self, values: Array) -> View:
-        return whole(Buffer(self.stored(np.asarray(values, np.float32)), values.size), values.shape)
+    def table(self, values: Array, is_read_whole: bool = True) -> View:
+        return whole(Buffer(self.stored(np.asarray(values, np.float32), is_read_whole), values.size), values.shape)
 
     def constant(self, values: Array) -> Expression:
         """Uniform values and straight lines need no table."""
@@ -122,9 +124,15 @@ class Function:
         lines += [f"float *{buffer.name} = scratch + {offset};" for buffer, offset in offsets.items()]
         lines.append("(void)k, (void)scratch, (void)tensors;")
         if floats >= _LEAST_PREFETCHED:
-            wanted = {"scratch": floats * 4} | self._table_bytes
-            lines += [f"concealnet_prefetch({memory}, {size});" for memory, size in wanted.items()]
-        body = "".join(f"    {line}\n" for line in (*lines, *(statement.text for statement in self._statements)))
+            uses = [
+                Use(time, "scratch", 4 * offsets[buffer], 4 * (offsets[buffer] + buffer.floats))
+                for time, statement in enumerate(self._statements)
+                for buffer in statement.buffers & offsets.keys()
+            ]
+            lines += with_prefetches(self._statements, uses + self._uses)
+        else:
+            lines += [statement.text for statement in self._statements]
+        body = "".join(f"    {line}\n" for line in lines)
         return f"static void {name}(const Kernels *k, float *scratch, float *const *tensors) {{\n{body}}}\n", floats
 
     def _transposed(self, target: View, source: Expression) -> bool:

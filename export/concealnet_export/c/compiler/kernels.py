@@ -94,13 +94,15 @@ def rows(function: Function, node: Node, argument: Arguments) -> View:
 
 
 def half_bin_dft(function: Function, node: Node, argument: Arguments) -> View:
-    (x, x_row), out = function.rows(argument(0), node.shape), function.temporary(node.shape)
+    x, x_row = function.rows(argument(0), node.shape)
     (count, length), inverse = x.places.shape, int(node.detail)
+    room = function.temporary((count * length + VECTOR_FLOATS,))
+    out = View(room.buffer, room.places[: count * length].reshape(node.shape))
     bins, flat = _fft_length(length // 2), View(out.buffer, out.places.reshape(count, length))
     details = f"{bins}, {inverse}, {_root(4 * bins)}"
     for group in np.array_split(np.arange(count), -(-count // max(_FFT_ROWS, _FFT_POINTS // bins))):
         work = function.temporary((4 * (bins * len(group) + VECTOR_FLOATS),))
-        text = f"k->half_bin_dft({{}}, {length}, {{}}, {x_row}, {len(group)}, {details}, {{}});"
+        text = f"k->half_bin_dft({{}}, {{}}, {x_row}, {len(group)}, {details}, {{}});"
         function.run([flat[group[0], 0], x[group[0], 0], work[0]], text.format)
     return out
 

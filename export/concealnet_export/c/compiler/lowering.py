@@ -10,7 +10,7 @@ import numpy as np
 from concealnet.nn.cell import Shape
 from concealnet.nn.ops import Array
 
-from .expressions import Apply, Buffer, Expression, View, loop_nest, rearranged, views_in, whole
+from .expressions import Apply, Buffer, Expression, View, buffers_in, loop_nest, rearranged, views_in, whole
 from .function import Function
 from .kernels import KERNELS
 from .tables import Tables
@@ -26,14 +26,16 @@ class Module:
         self.loops: dict[str, None] = {}  # the sources of the vector loops, which are compiled like kernels
         self.scratch_floats: dict[str, int] = {}
 
-    def add(self, name: str, function: Callable[..., Sequence[Array]], inputs: Mapping[str, Shape]) -> list[Shape]:
+    def add(
+        self, name: str, function: Callable[..., Sequence[Array]], inputs: Mapping[str, Shape], in_place: bool = True
+    ) -> list[Shape]:
         """Compiles `function` for inputs of these shapes, and returns its outputs' shapes.
 
-        A caller may give one array as both an input and an output.
+        With `in_place`, a caller may give one array as both an input and an output, which costs copies.
         """
         given = [Node("input", (), shape, f"in_{tensor}") for tensor, shape in inputs.items()]
         outputs = list(function(*given))
-        lowering = _Lowering(self, given, outputs)
+        lowering = _Lowering(self, given, outputs, in_place)
         source, self.scratch_floats[name] = lowering.function.text(name, lowering.parameters)
         self.sources.append(source)
         self.loops |= dict.fromkeys(lowering.function.helpers)
@@ -41,7 +43,7 @@ class Module:
 
 
 class _Lowering:
-    def __init__(self, module: Module, inputs: Sequence[Node], outputs: Sequence[Array]) -> None:
+    def __init__(self, module: Module, inputs: Sequence[Node], outputs: Sequence[Array], in_place: bool) -> None:
         self._module, self.function = module, Function(module.tables)
         self.parameters = [Buffer(node.detail, prod(node.shape)) for node in inputs]
         self._values: dict[Node, Expression] = {
@@ -51,36 +53,42 @@ class _Lowering:
         self._homes: dict[Node, View] = {}
         nodes = [node for node in _in_order(outputs) if node.op != "input"]
         reads = _reads(nodes, outputs)
+        targets = [whole(Buffer(f"out{i}", prod(output.shape)), output.shape) for i, output in enumerate(outputs)]
+        for output, target in zip(outputs, targets, strict=True):
+            if not in_place:
+                self._place(output, target)
         for node in reversed(nodes):
             self._place_parts(node)
         for node in nodes:
             value = self._lowered(node)
             shared = isinstance(value, Apply) and reads[node] > prod(node.shape)
             self._values[node] = self.function.copied(value, node.shape) if shared else value
-        self._write(outputs)
+        self._write(outputs, targets, in_place)
 
     def _place_parts(self, node: Node) -> None:
-        """A concatenation that is part of another one is built there, and so needs no copy."""
         if node.op != "concat":
             return
         home, start = self._homes.setdefault(node, self.function.temporary(node.shape)), 0
         for part in node.args:
-            slot = home[..., start : (start := start + part.shape[-1])]
-            while isinstance(part, Node) and part.op == "reshape":
-                part = part.args[0]
-            if isinstance(part, Node) and part.op == "concat" and slot.is_contiguous():
-                self._homes.setdefault(part, View(slot.buffer, slot.places.reshape(part.shape)))
+            self._place(part, home[..., start : (start := start + part.shape[-1])])
 
-    def _write(self, outputs: Sequence[Array]) -> None:
+    def _place(self, part: Array, slot: View) -> None:
+        """A concatenation is built in the `slot` where it is wanted, and so needs no copy."""
+        while isinstance(part, Node) and part.op == "reshape":
+            part = part.args[0]
+        if isinstance(part, Node) and part.op == "concat" and slot.is_contiguous():
+            self._homes.setdefault(part, View(slot.buffer, slot.places.reshape(part.shape)))
+
+    def _write(self, outputs: Sequence[Array], targets: Sequence[View], in_place: bool) -> None:
         """An output that is made of inputs is finished before any is written, as it may lie on one of them."""
-        ready = []
-        for output in outputs:
-            value = self._value(output)
-            in_scratch = isinstance(value, View) and value.buffer and value.buffer.in_scratch
-            ready.append(value if in_scratch else self.function.copied(value, output.shape))
-        for index, (output, value) in enumerate(zip(outputs, ready, strict=True)):
-            self.parameters.append(Buffer(f"out{index}", prod(output.shape)))
-            self.function.assign(whole(self.parameters[-1], output.shape), value)
+        values = list(map(self._value, outputs))
+        for index, (value, target) in enumerate(zip(values, targets, strict=True)):
+            if in_place and not buffers_in(value).isdisjoint(self.parameters):
+                values[index] = self.function.copied(value, target.places.shape)
+        for value, target in zip(values, targets, strict=True):
+            assert target.buffer
+            self.parameters.append(target.buffer)
+            self.function.assign(target, value)
 
     def _value(self, x: Array) -> Expression:
         if not prod(shape_of(x)):
@@ -97,7 +105,7 @@ class _Lowering:
             case "take":
                 rows = args[0]
                 table = function.contiguous(self._value(rows), rows.shape) if isinstance(rows, Node) else None
-                return self._applied("take", args[1:], node.shape, table or function.table(rows))
+                return self._applied("take", args[1:], node.shape, table or function.table(rows, is_read_whole=False))
             case "concat":
                 out, start = self._homes[node], 0
                 for part in args:

@@ -1,6 +1,6 @@
-"""A library's constant arrays. Each is stored once, even if it is only a stretch of another."""
+"""A library's constant arrays. They lie in one struct in order of first use, so a routine reads them as a stream."""
 
-from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,43 +11,53 @@ from .expressions import literal
 
 _C_TYPES = {"float32": "float", "int16": "int16_t", "int8": "int8_t"}
 _LINE_VALUES = 32
+_ALIGNMENT_BYTES = 64
+
+
+class Table(NamedTuple):
+    address: str  # as a C expression
+    offset: int  # in bytes, from the struct's start
+
+
+class _Member(NamedTuple):
+    name: str
+    offset: int
+    dtype: str
+    content: bytes
 
 
 class Tables:
     def __init__(self, prefix: str) -> None:
-        self._prefix = prefix
-        self._names: dict[tuple[str, bytes], str] = {}
+        self.symbol = f"{prefix}_tables"
+        self._members: list[_Member] = []
+        self._bytes = 0
 
-    def name_of(self, values: Array) -> str:
+    def add(self, values: Array) -> Table:
+        """Stores `values`, unless they are a stretch of an earlier table."""
         if not np.isfinite(values).all():
             raise ModelError("a constant of this model is NaN or infinite")
-        return self._names.setdefault((values.dtype.name, values.tobytes()), f"table{len(self._names)}")
+        dtype, content = values.dtype.name, values.tobytes()
+        for name, offset, kind, stored in self._members:
+            if kind == dtype and (start := stored.find(content)) >= 0 and start % values.itemsize == 0:
+                return Table(f"(TABLES.{name} + {start // values.itemsize})", offset + start)
+        self._members.append(member := _Member(f"table{len(self._members)}", self._bytes, dtype, content))
+        self._bytes += -(-len(content) // _ALIGNMENT_BYTES) * _ALIGNMENT_BYTES
+        return Table(f"TABLES.{member.name}", member.offset)
 
-    def declarations(self) -> str:
-        lines = []
-        for dtype, _, name, host, offset in self._placed():
-            if name == host:
-                lines.append(f"extern INTERNAL const {_C_TYPES[dtype]} {self._prefix}_{name}[];")
-            lines.append(f"#define {name} ({self._prefix}_{host} + {offset})")
-        return "\n".join(lines)
-
-    def definitions(self) -> str:
-        return "\n".join(
-            f"INTERNAL ALIGNED const {_C_TYPES[dtype]} {self._prefix}_{name}[] = {{\n{_listed(content, dtype)}\n}};"
-            for dtype, content, name, host, _ in self._placed()
-            if name == host
+    def declaration(self) -> str:
+        members = "".join(
+            f"    ALIGNED {_C_TYPES[dtype]} {name}[{len(content) // np.dtype(dtype).itemsize}];\n"
+            for name, _, dtype, content in self._members
+        )
+        return (
+            f"/* Vectors may read past the last table. */\n"
+            f"extern INTERNAL const struct Tables {{\n{members}    float spare[16];\n}} {self.symbol};\n"
+            f"#define TABLES {self.symbol}\n"
         )
 
-    def _placed(self) -> Iterator[tuple[str, bytes, str, str, int]]:
-        """Each table's type, content and name, with the table that holds it and where."""
-        stored: list[tuple[str, bytes, str]] = []
-        for (dtype, content), name in sorted(self._names.items(), key=lambda item: -len(item[0][1])):
-            size = np.dtype(dtype).itemsize
-            found = ((host, larger.find(content)) for kind, larger, host in stored if kind == dtype)
-            host, start = next(((host, start) for host, start in found if start >= 0 and start % size == 0), (name, 0))
-            if host == name:
-                stored.append((dtype, content, name))
-            yield dtype, content, name, host, start // size
+    def definition(self) -> str:
+        members = "".join(f"{{\n{_listed(content, dtype)}\n}},\n" for _, _, dtype, content in self._members)
+        return f"const struct Tables TABLES = {{{members}{{0}}}};\n"
 
 
 def _listed(content: bytes, dtype: str) -> str:

@@ -39,8 +39,6 @@ typedef struct {
     float *floats;
 } Samples;
 
-static void copy(float *to, const float *from, int n) { memmove(to, from, n * sizeof *to); }
-
 /* In runs of 8, which compilers turn into vectors without being asked. */
 #define EACH_SAMPLE(i, n, statement)                                                                                   \
     do {                                                                                                               \
@@ -68,7 +66,7 @@ static int16_t rounded(float x) {
 }
 
 /* `from` is within int16's range. */
-static void write_samples(Samples to, int start, const float *restrict from, int n) {
+static COMMON void write_samples(Samples to, int start, const float *restrict from, int n) {
     if (to.pcm) {
         int16_t *pcm = to.pcm + start;
         EACH_SAMPLE(i, n, pcm[i] = rounded(from[i]));
@@ -81,7 +79,7 @@ static void write_samples(Samples to, int start, const float *restrict from, int
 static float *history(ConcealNet *s) { return s->buffer + s->written - s->engine.rate->history; }
 
 /* Room for up to a chunk of new samples. */
-static float *append(ConcealNet *s, int n) {
+static COMMON float *append(ConcealNet *s, int n) {
     int kept = s->engine.rate->history;
     if (s->written + n > kept + SPARE_SAMPLES) {
         copy(s->buffer, history(s), kept);
@@ -119,7 +117,7 @@ static int cross_fade(ConcealNet *s, float *received, int n) {
     const Rate *rate = s->engine.rate;
     int done = rate->overlap - s->tail_left;
     n = least(n, s->tail_left);
-    memset(s->work, 0, rate->overlap * sizeof *s->work);
+    if (n < rate->overlap) memset(s->work, 0, rate->overlap * sizeof *s->work);
     copy(s->work + done, received, n);
     RUN(rate->cross_fade, &s->engine, s->tail, s->work, s->work);
     copy(received, s->work + done, n);
@@ -140,7 +138,7 @@ static void process(ConcealNet *s, Samples audio, int n) {
     }
 }
 
-static void extrapolate(ConcealNet *s, Samples out, int n) {
+static COMMON void extrapolate(ConcealNet *s, Samples out, int n) {
     if (!s->gap_samples) {
         copy(s->past, history(s), s->engine.rate->history);
         concealnet_extrapolation_begin(&s->forward, &s->engine, s->past, predictor_of(s), 0);
@@ -214,7 +212,22 @@ static void from_both_sides(ConcealNet *s, Samples out, int n, Samples next, int
 }
 #endif
 
-static void conceal(ConcealNet *s, Samples out, int n, Samples next, int next_n) {
+/* Fetches a lost packet's code. Asking for a line of each page first lets the page walks overlap. */
+static void warm_up(const ConcealNet *s) {
+    const Kernels *kernels = s->engine.kernels;
+    const Rate *rate = s->engine.rate;
+    const Code common = CODE_IN(concealnet_common);
+    prefetch_each(PAGE_BYTES, common.start, common.stop);
+    prefetch_each(LINE_BYTES, s, s + 1);
+    prefetch_each(LINE_BYTES, kernels, kernels + 1);
+    prefetch_each(PAGE_BYTES, s, s->engine.scratch + rate->scratch);
+    prefetch_each(PAGE_BYTES, kernels->code.start, kernels->code.stop);
+    fetch_code(common);
+    fetch_code(kernels->code);
+}
+
+static COMMON void conceal(ConcealNet *s, Samples out, int n, Samples next, int next_n) {
+    warm_up(s);
     const Rate *rate = s->engine.rate;
     int known = (next.pcm || next.floats) && next_n > 0 ? least(next_n, rate->history) : 0;
     if (known >= rate->least_future && n >= rate->least_gap) {

@@ -4,6 +4,10 @@
 
 #include "concealer_generated.h"
 
+/* Marks the code that every lost packet may need, apart from the kernels. */
+#define COMMON IN_SECTION(concealnet_common)
+DECLARE_SECTION(concealnet_common)
+
 /* One sample rate. Lengths are in its samples, apart from `low_block` and `margin`, which are at the model's rate. */
 typedef struct {
     int hertz, history, overlap, scratch;
@@ -82,12 +86,12 @@ typedef struct {
     float *padded, *block, *noise; /* for other rates than the model's */
 } Extrapolation;
 
-INTERNAL void concealnet_clip(const Engine *, float *audio, int n, float peak);
+INTERNAL COMMON void concealnet_clip(const Engine *, float *audio, int n, float peak);
 INTERNAL void concealnet_extrapolation_allocate(Extrapolation *, const Rate *, Arena *);
 /* `predictor` is NULL, or has followed the stream up to here. */
-INTERNAL void concealnet_extrapolation_begin(Extrapolation *, const Engine *, float *history,
-                                             const Predictor *predictor, int backward);
-INTERNAL void concealnet_extrapolation_read(Extrapolation *, const Engine *, float *out, int n);
+INTERNAL COMMON void concealnet_extrapolation_begin(Extrapolation *, const Engine *, float *history,
+                                                    const Predictor *predictor, int backward);
+INTERNAL COMMON void concealnet_extrapolation_read(Extrapolation *, const Engine *, float *out, int n);
 #if !HAS_ONSET
 INTERNAL void concealnet_predictor_update(Predictor *, const Engine *, const float *received, int n, int backward);
 #endif

@@ -4,20 +4,25 @@
 #include "concealer.h"
 
 /* Hands out up to n samples, and returns how many. */
-static int read_some(Unread *unread, float *out, int n) {
+static COMMON int read_some(Unread *unread, float *out, int n) {
     n = least(n, unread->left);
-    memcpy(out, unread->next, n * sizeof *out);
+    copy(out, unread->next, n);
     unread->next += n, unread->left -= n;
     return n;
 }
 
 void concealnet_clip(const Engine *engine, float *audio, int n, float peak) {
-    float rest[FRAME_SAMPLES + 16] = {0};
-    for (; n >= FRAME_SAMPLES; n -= FRAME_SAMPLES, audio += FRAME_SAMPLES)
-        RUN(concealnet_routines.clip, engine, audio, &peak, audio);
-    memcpy(rest, audio, n * sizeof *audio);
-    RUN(concealnet_routines.clip, engine, rest, &peak, rest);
-    memcpy(audio, rest, n * sizeof *audio);
+    if (n < FRAME_SAMPLES) {
+        float padded[FRAME_SAMPLES + 16] = {0};
+        copy(padded, audio, n);
+        RUN(concealnet_routines.clip, engine, padded, &peak, padded);
+        copy(audio, padded, n);
+        return;
+    }
+    for (int next = 0; next < n; next += FRAME_SAMPLES) { /* The last frame overlaps, and clipping twice is harmless. */
+        float *frame = audio + least(next, n - FRAME_SAMPLES);
+        RUN(concealnet_routines.clip, engine, frame, &peak, frame);
+    }
 }
 
 #if HAS_ONSET
@@ -65,19 +70,22 @@ static void start_predicting(Extrapolation *e, const Engine *engine, float *low_
 
 static void make_frame(Extrapolation *e, const Engine *engine) {
     float position = (float)e->position;
-    memset(e->frame, 0, sizeof e->frame);
     e->limited = (Unread){e->frame, FRAME_SAMPLES};
-    if (e->position >= FADE_END_SAMPLES) return;
+    if (e->position >= FADE_END_SAMPLES) {
+        memset(e->frame, 0, sizeof e->frame);
+        return;
+    }
     if (!e->predicted.left) {
         predict(e->predictor, engine, e->backward);
         e->predicted = (Unread){e->predictor->predicted, PREDICTED_SAMPLES};
     }
-    e->limited.left = read_some(&e->predicted, e->frame, FRAME_SAMPLES); /* A gap can start inside a frame. */
+    e->limited.left = read_some(&e->predicted, e->frame, FRAME_SAMPLES);
+    for (int i = e->limited.left; i < FRAME_SAMPLES; i++) e->frame[i] = 0; /* A gap can start inside a frame. */
     e->position += e->limited.left;
     RUN(concealnet_routines.limit_and_fade, engine, e->frame, &position, &e->ceiling, &e->gain, e->frame, &e->gain);
 }
 
-static void read_at_model_rate(Extrapolation *e, const Engine *engine, float *out, int n) {
+static COMMON void read_at_model_rate(Extrapolation *e, const Engine *engine, float *out, int n) {
     for (int done = 0; done < n; done += read_some(&e->limited, out + done, n - done))
         if (!e->limited.left) make_frame(e, engine);
 }
@@ -94,7 +102,7 @@ static void make_block(Extrapolation *e, const Engine *engine) {
     if (rate->high_band)
         RUN(rate->add_high_band, engine, e->block, e->padded, e->noise + e->blocks % NOISE_BLOCKS * rate->block,
             &e->treble_level, &e->noise_gain, e->block, &e->noise_gain);
-    memcpy(e->padded, e->padded + rate->low_block, 2 * rate->margin * sizeof *e->padded);
+    copy(e->padded, e->padded + rate->low_block, 2 * rate->margin);
     e->blocks++;
 }
 
@@ -118,7 +126,7 @@ void concealnet_extrapolation_begin(Extrapolation *e, const Engine *engine, floa
     RUN(concealnet_routines.limiter_ceiling, engine, low_history, &e->ceiling);
     start_predicting(e, engine, low_history, predictor);
     if (rate->block) {
-        memcpy(e->padded, low_history + HISTORY_SAMPLES - rate->margin, rate->margin * sizeof *e->padded);
+        copy(e->padded, low_history + HISTORY_SAMPLES - rate->margin, rate->margin);
         read_at_model_rate(e, engine, e->padded + rate->margin, rate->margin);
     }
 }

@@ -96,13 +96,22 @@ KERNEL void fft_columns(float **x, float **spare, int gap, int n, int columns, C
     }
 }
 
-/* Multiplies row n of [bins, columns] by root^n. */
-KERNEL void twist(float **x, float **spare, int gap, int bins, int columns, Complex root) {
-    Complex turn = {1, 0};
-    float *from = *x, *to = *spare;
-    for (int n = 0; n < bins; n++, turn = times(turn, root), from += columns, to += columns)
-        EACH_VECTOR(i, columns) store_complex(to + i, gap, turned(load_complex(from + i, gap), spread(turn)));
-    swap(x, spare);
+/* Multiplies element n of each row by root^n. A row is its real parts and then its imaginary parts. */
+KERNEL void twist(float *out, const float *x, int x_row, int rows, int bins, Complex root) {
+    Complexes lanes = {splat(1), splat(0)};
+    Complex turn = {1, 0}, first_step = turn, step = root;
+    UNROLLED for (int bit = 1; bit < LANES; bit *= 2, step = times(step, step)) { /* Lane n gets root^n. */
+        vec halves = counting() * (0.5f / bit), is_set = vec_floor(2 * (halves - vec_floor(halves)));
+        Complexes further = turned(lanes, spread(step));
+        lanes = (Complexes){where(is_set, further.re, lanes.re), where(is_set, further.im, lanes.im)};
+    }
+    for (int i = 0; i <= (bins - 1) % LANES; i++) first_step = times(first_step, root);
+    EACH_VECTOR(i, bins) {
+        Complexes turns = turned(lanes, spread(turn));
+        for (int row = 0; row < rows; row++)
+            store_complex(out + row * 2 * bins + i, bins, turned(load_complex(x + row * x_row + i, bins), turns));
+        turn = times(turn, i ? step : first_step);
+    }
 }
 
 /* Multiplies the imaginary parts by `sign`. Returns where the next row goes. */
@@ -133,19 +142,23 @@ KERNEL void reorder(float **x, float **spare, int gap, int bins, int columns, in
 /* The unscaled transform on the half-bin grid, or its transpose, of rows of 2 * bins floats. Going forward, each row's
  * second half must come negated: the halves then make one complex signal of half the length.
  * The rows lie side by side in the vectors. The root of unity is the (4 * bins)-th, and `work` has room for
- * 4 * (bins * rows + 16) floats. */
-KERNEL void half_bin_dft(float *out, int out_row, const float *in, int in_row, int rows, int bins, int inverse,
-                         double root_re, double root_im, float *work) {
+ * 4 * (bins * rows + 16) floats. With fewer than 16 bins, it writes up to a vector past `out`. */
+KERNEL void half_bin_dft(float *out, const float *in, int in_row, int rows, int bins, int inverse, double root_re,
+                         double root_im, float *work) {
     int gap = bins * rows + 16;
     float *x = work, *spare = work + 2 * gap;
     Complex root = {root_re, root_im}, squared = times(root, root);
+    if (!inverse) {
+        twist(spare, in, in_row, rows, bins, root);
+        in = spare, in_row = 2 * bins;
+    }
     for (int half = 0; half < 2; half++) transpose(x + half * gap, rows, in + half * bins, in_row, rows, bins);
     if (inverse) reorder(&x, &spare, gap, bins, rows, 1);
-    else twist(&x, &spare, gap, bins, rows, root);
     fft_columns(&x, &spare, gap, bins, rows, times(squared, squared));
-    if (inverse) twist(&x, &spare, gap, bins, rows, root);
-    else reorder(&x, &spare, gap, bins, rows, 0);
-    for (int half = 0; half < 2; half++) transpose(out + half * bins, out_row, x + half * gap, rows, bins, rows);
+    if (!inverse) reorder(&x, &spare, gap, bins, rows, 0);
+    float *to = inverse ? spare : out;
+    for (int half = 0; half < 2; half++) transpose(to + half * bins, 2 * bins, x + half * gap, rows, bins, rows);
+    if (inverse) twist(out, spare, 2 * bins, rows, bins, root);
 }
 
 /* One complex FFT of rows * columns points, in place, by the four-step method, which fills the vectors.

@@ -63,6 +63,31 @@ KERNEL void rows_cumsum(float *out, const float *x, int x_row, int rows, int n) 
 
 /* x is [rows, columns]. */
 KERNEL void transpose(float *out, int out_row, const float *x, int x_row, int rows, int columns) {
+#if LANES > 4
+    vec v[4];
+    if (rows >= LANES && columns >= 4) {
+        for (int next = 0; next < columns; next += 4) {
+            int column = least(next, columns - 4);
+            EACH_VECTOR(row, rows) {
+                UNROLLED for (int i = 0; i < 4; i++) v[i] = load_quads(x + (row + i) * x_row + column, 4 * x_row);
+                transpose_quads(v);
+                UNROLLED for (int i = 0; i < 4; i++) store(out + (column + i) * out_row + row, v[i]);
+            }
+        }
+        return;
+    }
+    if (rows >= 4 && columns >= LANES) {
+        for (int next = 0; next < rows; next += 4) {
+            int row = least(next, rows - 4);
+            EACH_VECTOR(column, columns) {
+                UNROLLED for (int i = 0; i < 4; i++) v[i] = load(x + (row + i) * x_row + column);
+                transpose_quads(v);
+                UNROLLED for (int i = 0; i < 4; i++) store_quads(out + (column + i) * out_row + row, 4 * out_row, v[i]);
+            }
+        }
+        return;
+    }
+#endif
 #if LANES > 1
     if (rows >= 4 && columns >= 4) {
         for (int next_row = 0; next_row < rows; next_row += 4)
@@ -134,16 +159,24 @@ INLINE void add_taps(int count, vec *sums, const float *x, const float *taps) {
     }
 }
 
-/* out[j] is the sum of x[j + k] * taps[k], for n >= 64. */
+/* out[j] is the sum of x[j + k] * taps[k], for n >= 64. With few vectors to a run, taps take turns between two sets
+ * of sums, or each addition would wait for the one before. */
+#define SUM_SETS (RUN_VECTORS < 8 && LANES > 1 ? 2 : 1)
 KERNEL void correlate(float *out, int n, const float *x, const float *taps, int depth) {
     for (int next = 0; next < n; next += TILES * TILE) {
         int start = least(next, n - TILES * TILE), k = 0;
-        vec sums[RUN_VECTORS];
-        UNROLLED for (int v = 0; v < RUN_VECTORS; v++) sums[v] = splat(0);
+        vec sums[SUM_SETS][RUN_VECTORS];
+        UNROLLED for (int s = 0; s < SUM_SETS; s++)
+            UNROLLED for (int v = 0; v < RUN_VECTORS; v++) sums[s][v] = splat(0);
+        if (SUM_SETS > 1)
+            for (; k + 4 * LANES <= depth; k += 3 * LANES)
+                for (int stop = k + LANES; k < stop; k += SUM_SETS)
+                    UNROLLED for (int s = 0; s < SUM_SETS; s++) add_taps(4, sums[s], x + start + k + s, taps + k + s);
         for (; k + 2 * LANES <= depth; k += LANES)
-            for (int stop = k + LANES; k < stop; k++) add_taps(2, sums, x + start + k, taps + k);
-        for (; k < depth; k++) add_taps(1, sums, x + start + k, taps + k);
-        UNROLLED for (int v = 0; v < RUN_VECTORS; v++) store(out + start + v * LANES, sums[v]);
+            for (int stop = k + LANES; k < stop; k++) add_taps(2, sums[0], x + start + k, taps + k);
+        for (; k < depth; k++) add_taps(1, sums[0], x + start + k, taps + k);
+        UNROLLED for (int v = 0; v < RUN_VECTORS; v++)
+            store(out + start + v * LANES, SUM_SETS > 1 ? sums[0][v] + sums[SUM_SETS - 1][v] : sums[0][v]);
     }
 }
 
@@ -162,8 +195,11 @@ INLINE void integer_tiles(int count, int across, float *out, int width, const fl
                           const int8_t *weights, const float *weight_steps) {
     ivec sums[TILES][TILE_VECTORS];
     UNROLLED for (int t = 0; t < count; t++) UNROLLED for (int v = 0; v < TILE_VECTORS; v++) sums[t][v] = (ivec){0};
+    const int8_t *end = weights + 2 * TILE * count * pairs * across;
     for (int k = 0; k < pairs; k++, weights += 2 * TILE)
         UNROLLED for (int t = 0; t < count; t++) UNROLLED for (int v = 0; v < TILE_VECTORS; v++) {
+            /* Memory is quickest as one stream, so the next tiles are asked for in their order. */
+            if (across && count > 1 && !v && t % 2 == 0) PREFETCH(end, 2 * TILE * (count * k + t));
             WeightPairs these = load_pairs(weights + 2 * (across * t * pairs * TILE + v * LANES));
             sums[t][v] = add_pair_products(sums[t][v], these, x + (across ? 0 : t * pairs) + k);
         }

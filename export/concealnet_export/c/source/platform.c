@@ -32,12 +32,10 @@ const char *concealnet_vectors(void) {
     return lanes == 16 ? "avx512" : lanes == 8 ? "avx2" : BASE_VECTORS;
 }
 
-/* Of a large array, only each page's first line: the processor streams the rest as it is read. */
-void concealnet_prefetch(const void *memory, int bytes) {
-#ifdef __GNUC__
-    enum { LINE = 64, PAGE = 4096 };
-    int step = bytes > 2 * PAGE ? PAGE : LINE;
-    for (int at = 0; at < bytes; at += step) __builtin_prefetch((const char *)memory + at, 0, 2);
+/* Without a loop, whose end would be mispredicted. */
+void concealnet_prefetch(const void *memory, int offset) {
+#if HAS_SSE2 || HAS_NEON
+    _Pragma("GCC unroll 64") for (int at = 0; at < PAGE_BYTES; at += LINE_BYTES) PREFETCH(memory, offset + at);
 #endif
-    (void)memory, (void)bytes;
+    (void)memory, (void)offset;
 }

@@ -4,6 +4,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 /* Define it as 8 to leave out AVX-512, as 4 to leave out AVX2 too, or as 1 for plain C. */
 #ifndef CONCEALNET_MAX_LANES
@@ -49,12 +50,45 @@
 #define ALIGNED
 #endif
 
+/* Machine code that is kept together, so that it can be fetched as one stream. Only x86 Linux tells its bounds. */
+typedef struct {
+    const char *start, *stop;
+} Code;
+#if HAS_AVX2 && defined(__linux__)
+#define QUOTED(name) #name
+#define EDGE_OF(edge, name) edge##name##_code
+#define IN_SECTION(name) __attribute__((section(QUOTED(name) "_code")))
+#define DECLARE_SECTION(name) extern INTERNAL const char EDGE_OF(__start_, name)[], EDGE_OF(__stop_, name)[];
+#define CODE_IN(name) {EDGE_OF(__start_, name), EDGE_OF(__stop_, name)}
+#else
+#define IN_SECTION(name)
+#define DECLARE_SECTION(name)
+#define CODE_IN(name) {NULL, NULL}
+#endif
+
 /* A model's kernels and loops, compiled for one instruction set. */
 typedef struct Kernels Kernels;
 INTERNAL const Kernels *concealnet_fastest(const Kernels *base, const Kernels *avx2, const Kernels *avx512);
 
-/* Between two packets the caches go cold. Asking for all that a network needs at once lets the waits overlap. */
-INTERNAL void concealnet_prefetch(const void *memory, int bytes);
+/* Between two packets the caches go cold. Asking ahead for what will be needed lets the waits overlap. */
+#if defined(__GNUC__) && !defined(__wasm__)
+#define PREFETCH(memory, offset) __builtin_prefetch((const void *)((uintptr_t)(memory) + (offset)), 0, 2)
+#else
+#define PREFETCH(memory, offset) ((void)(memory), (void)(offset))
+#endif
+enum { LINE_BYTES = 64, PAGE_BYTES = 4096 };
+/* Asks for a page's worth of bytes, from `offset` on. */
+INTERNAL void concealnet_prefetch(const void *memory, int offset);
+
+static inline void prefetch_each(int step, const void *start, const void *stop) {
+    for (uintptr_t at = (uintptr_t)start; at < (uintptr_t)stop; at += step) PREFETCH(at, 0);
+}
+
+/* Reads it as data, which is quicker than a miss for each instruction. So many prefetches would be dropped. */
+static inline void fetch_code(Code code) {
+    for (uintptr_t at = (uintptr_t)code.start; at < (uintptr_t)code.stop; at += LINE_BYTES)
+        (void)*(const volatile char *)at;
+}
 
 /* Generated code: takes its inputs in order and then its outputs. It may read up to 16 floats past a tensor. */
 typedef void Routine(const Kernels *kernels, float *scratch, float *const *tensors);
@@ -83,6 +117,14 @@ static inline float *arena_floats(Arena *arena, int count) { return arena_take(a
 /* After `arena` and a copy of it have handed out the same memory for different times. */
 static inline void arena_cover(Arena *arena, const Arena *copy) {
     if (copy->used > arena->used) arena->used = copy->used;
+}
+
+/* Also moves floats down within an array. In cold caches, a call into libc pays only for long copies. */
+static inline void copy(float *to, const float *from, int n) {
+    int i = 0;
+    if (n > 1024) memmove(to, from, (i = n) * sizeof *to);
+    for (float run[8]; i + 8 <= n; i += 8) memcpy(run, from + i, sizeof run), memcpy(to + i, run, sizeof run);
+    for (; i < n; i++) to[i] = from[i];
 }
 
 static inline void reverse(float *x, int n) {

@@ -28,7 +28,7 @@
 
 #if LANES > 1
 #define INLINE static inline TARGET __attribute__((always_inline, unused))
-#define KERNEL static TARGET __attribute__((noinline, unused))
+#define KERNEL static TARGET IN_SECTION(KERNELS) __attribute__((noinline, unused))
 #define UNROLLED _Pragma("GCC unroll 16")
 #else
 #define INLINE static inline
@@ -38,6 +38,9 @@
 
 /* Steps `i` through n floats. The second vector may overlap the first, which runs over if n < LANES. */
 #define EACH_VECTOR(i, n) for (ptrdiff_t i = 0, step_ = ((n) - 1u) % LANES + 1; i < (n); i += step_, step_ = LANES)
+
+/* Adding this to a float below 2^22 rounds it, and leaves that integer in the low bits. */
+#define ROUNDER 12582912.0f
 
 #if LANES == 1
 typedef float vec;
@@ -64,10 +67,7 @@ INLINE vec mul_add(vec a, vec b, vec c) { return a * b + c; }
 INLINE float lane_sum(vec x) { return x; }
 INLINE float lane_max(vec x) { return x; }
 INLINE vec vec_sqrt(vec x) { return sqrtf(x); }
-INLINE vec vec_floor(vec x) { return floorf(x); }
-INLINE vec vec_exp(vec x) { return expf(minimum(x, 80)); }
-INLINE vec vec_log(vec x) { return logf(x); }
-INLINE vec vec_sin(vec x) { return sinf(x); }
+INLINE vec vec_floor(vec x) { return fabsf(x) < 1e9f ? (float)((int32_t)x - ((float)(int32_t)x > x)) : x; }
 INLINE WeightPairs load_pairs(const int8_t *from) { return (WeightPairs){from[0], from[1]}; }
 INLINE ivec add_pair_products(ivec sum, WeightPairs weights, const void *pair) {
     int16_t x[2];
@@ -177,9 +177,6 @@ INLINE vec load_int16(const int16_t *from) {
 }
 #endif
 
-/* Adding this to a float below 2^22 rounds it, and leaves that integer in the low bits. */
-#define ROUNDER 12582912.0f
-
 INLINE void store_int16(void *to, vec x) {
     short_vec narrow = __builtin_convertvector((ivec)(x + ROUNDER), short_vec);
     memcpy(to, &narrow, sizeof narrow);
@@ -246,6 +243,19 @@ INLINE vec vec_floor(vec x) {
     return truncated - greater(truncated, x);
 #endif
 }
+#endif
+
+INLINE ivec bits_of(vec x) {
+    ivec bits;
+    memcpy(&bits, &x, sizeof bits);
+    return bits;
+}
+
+INLINE vec from_bits(ivec bits) {
+    vec x;
+    memcpy(&x, &bits, sizeof x);
+    return x;
+}
 
 INLINE vec polynomial(vec x, const float *coefficients, int count) {
     vec y = splat(coefficients[count - 1]);
@@ -253,21 +263,21 @@ INLINE vec polynomial(vec x, const float *coefficients, int count) {
     return y;
 }
 
-/* The three series below are good to about one part in a million. */
+/* The three series below are good to about one part in a million. libm would cost microseconds in cold caches. */
 
 /* 2^k times a power from -1/2 to 1/2. The lower bound keeps products clear of subnormal numbers, which are slow. */
 INLINE vec vec_exp(vec x) {
     static const float series[] = {1, 0.69314686f, 0.24022237f, 0.05550893f, 0.00967174f, 0.00132187f};
     vec octaves = minimum(maximum(x, splat(-60)), splat(80)) * 1.44269504f, rounded = octaves + ROUNDER;
-    ivec k = (ivec)rounded - (ivec)splat(ROUNDER);
-    return (vec)((ivec)polynomial(octaves - as_floats(k), series, 6) + k * (1 << 23));
+    ivec k = bits_of(rounded) - bits_of(splat(ROUNDER));
+    return from_bits(bits_of(polynomial(octaves - as_floats(k), series, 6)) + k * (1 << 23));
 }
 
 /* Splits off the exponent, which leaves m between the roots of 1/2 and 2; log(m) is 2 atanh((m - 1) / (m + 1)). */
 INLINE vec vec_log(vec x) {
     static const float series[] = {2, 2 / 3.0f, 2 / 5.0f, 2 / 7.0f};
-    ivec k = (((ivec)x & 0x7fffffff) - (ivec)splat(0.70710678f)) >> 23;
-    vec m = (vec)(((ivec)x & 0x7fffffff) - k * (1 << 23)), ratio = (m - 1) / (m + 1);
+    ivec magnitude = bits_of(x) & 0x7fffffff, k = (magnitude - bits_of(splat(0.70710678f))) >> 23;
+    vec m = from_bits(magnitude - k * (1 << 23)), ratio = (m - 1) / (m + 1);
     return mul_add(as_floats(k), splat(0.69314718f), ratio * polynomial(ratio * ratio, series, 4));
 }
 
@@ -278,12 +288,40 @@ INLINE vec vec_sin(vec x) {
     vec sign = 1 - 2 * (halves - 2 * vec_floor(halves * 0.5f));
     return sign * rest * polynomial(rest * rest, series, 6);
 }
+
+/* A wide vector is a row of quads. These move them to and from memory, `step` floats apart. */
+#if LANES > 4
+INLINE vec load_quads(const float *from, int step) {
+#if LANES == 16
+    vec x = _mm512_insertf32x4(_mm512_castps128_ps512(_mm_loadu_ps(from)), _mm_loadu_ps(from + step), 1);
+    x = _mm512_insertf32x4(x, _mm_loadu_ps(from + 2 * step), 2);
+    return _mm512_insertf32x4(x, _mm_loadu_ps(from + 3 * step), 3);
+#else
+    return _mm256_insertf128_ps(_mm256_castps128_ps256(_mm_loadu_ps(from)), _mm_loadu_ps(from + step), 1);
+#endif
+}
+
+INLINE void store_quads(float *to, int step, vec x) {
+    union {
+        vec whole;
+        quad parts[LANES / 4];
+    } lanes = {x};
+    UNROLLED for (int part = 0; part < LANES / 4; part++) memcpy(to + part * step, lanes.parts + part, sizeof(quad));
+}
+
+/* Transposes the 4 by 4 block that each place in the rows of quads makes. */
+INLINE void transpose_quads(vec *x) {
+    vec a = X86(unpacklo_ps)(x[0], x[1]), b = X86(unpacklo_ps)(x[2], x[3]);
+    vec c = X86(unpackhi_ps)(x[0], x[1]), d = X86(unpackhi_ps)(x[2], x[3]);
+    x[0] = X86(shuffle_ps)(a, b, 0x44), x[1] = X86(shuffle_ps)(a, b, 0xee);
+    x[2] = X86(shuffle_ps)(c, d, 0x44), x[3] = X86(shuffle_ps)(c, d, 0xee);
+}
 #endif
 
 /* On x86, gcc would otherwise load a vector again for each of its uses. */
 INLINE vec in_register(vec x) {
-#if LANES == 8 && defined(__x86_64__)
-    __asm__("" : "+x"(x));
+#if LANES >= 8 && defined(__x86_64__) && defined(__OPTIMIZE__)
+    __asm__("" : "+v"(x));
 #endif
     return x;
 }

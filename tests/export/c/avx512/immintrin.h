@@ -19,6 +19,14 @@ static __m512i _mm512_madd_epi16(__m512i a, __m512i b) {
     words x = (words)a, y = (words)b;
     return (__m512i)LANEWISE(ivec, 16, x[2 * l] * y[2 * l] + x[2 * l + 1] * y[2 * l + 1]);
 }
+static quad _mm_loadu_ps(const float *x) { return LANEWISE(quad, 4, x[l]); }
+static vec _mm512_castps128_ps512(quad a) { return LANEWISE(vec, 16, a[l % 4]); }
+static vec _mm512_insertf32x4(vec a, quad b, int at) { return LANEWISE(vec, 16, l / 4 == at ? b[l % 4] : a[l]); }
+static vec _mm512_unpacklo_ps(vec a, vec b) { return LANEWISE(vec, 16, (l % 2 ? b : a)[l / 4 * 4 + l % 4 / 2]); }
+static vec _mm512_unpackhi_ps(vec a, vec b) { return LANEWISE(vec, 16, (l % 2 ? b : a)[l / 4 * 4 + l % 4 / 2 + 2]); }
+static vec _mm512_shuffle_ps(vec a, vec b, int picks) {
+    return LANEWISE(vec, 16, (l % 4 < 2 ? a : b)[l / 4 * 4 + (picks >> l % 4 * 2 & 3)]);
+}
 static float _mm512_reduce_max_ps(vec a) {
     for (int l = 1; l < 16; l++) a[0] = a[l] > a[0] ? a[l] : a[0];
     return a[0];
