@@ -16,7 +16,7 @@ from .gap import Gap
 from .synthesizer import Synthesizer
 from .timestamps import MAX_LOSS_MS, Timestamps
 
-_BLOCK_SAMPLES = 2048  # longer calls are cut up, so that the buffer stays small
+BLOCK_SAMPLES = 2048  # longer calls are cut up, so that the buffer stays small
 
 
 @dataclass(frozen=True)
@@ -67,11 +67,11 @@ class Stream:
             out[...] = audio
         self._dtype = audio.dtype
         self._received_samples += length
-        if length <= _BLOCK_SAMPLES:
+        if length <= BLOCK_SAMPLES:
             self._receive(out)
         else:
-            for start in range(0, length, _BLOCK_SAMPLES):
-                self._receive(out[start : start + _BLOCK_SAMPLES])
+            for start in range(0, length, BLOCK_SAMPLES):
+                self._receive(out[start : start + BLOCK_SAMPLES])
         return out
 
     def conceal(
@@ -142,7 +142,7 @@ class Stream:
     def _forget_audio(self) -> None:
         # float64, on the int16 scale, holds every sample type exactly. Positions count from the first sample, and the
         # buffer starts at _origin.
-        self._buffer = np.zeros(self._kept + _BLOCK_SAMPLES)
+        self._buffer = np.zeros(self._kept + BLOCK_SAMPLES)
         self._origin = -self._kept
         self._has_floats = False  # which may lie beyond int16's range
         self._written = 0
@@ -192,7 +192,7 @@ class Stream:
         gap.end += len(out)
         if next_packet is not None and len(next_packet):
             gap.next_packet = as_float32(next_packet[: self._synthesizer.history_samples]) * INT16_SCALE
-        elif not self._delay and len(out) <= _BLOCK_SAMPLES and len(self._gaps) == 1:
+        elif not self._delay and len(out) <= BLOCK_SAMPLES and len(self._gaps) == 1:
             # The usual lost packet, without the bookkeeping that revisions need.
             if self._written == gap.start:
                 self._begin(gap)
@@ -201,8 +201,8 @@ class Stream:
             self._rendered = gap.end
             _hand_out(concealed, out)
             return
-        for start in range(0, len(out), _BLOCK_SAMPLES):
-            block = out[start : start + _BLOCK_SAMPLES]
+        for start in range(0, len(out), BLOCK_SAMPLES):
+            block = out[start : start + BLOCK_SAMPLES]
             self._append(len(block))
             self._emit(block)
 

@@ -1,5 +1,7 @@
 """How long packets should wait, judged from how late recent ones came."""
 
+from array import array
+from bisect import bisect_left
 from collections import deque
 from collections.abc import Collection
 
@@ -28,8 +30,7 @@ class DelayEstimate:
 
     def __init__(self, min_delay: float, max_delay: float) -> None:
         self._min_delay, self._max_delay = min_delay, max_delay
-        self._arrivals: deque[float] = deque(maxlen=_MAX_PACKETS)
-        self._transits: deque[float] = deque(maxlen=_MAX_PACKETS)
+        self._arrivals, self._transits = array("d"), array("d")  # Unlike a deque's floats, theirs lie together.
         self._until_update = 0
         self._late: deque[float] = deque(maxlen=_SHIFT_PACKETS)  # the last transits of a run of late packets
         self._late_since = self._latest = 0.0
@@ -69,14 +70,14 @@ class DelayEstimate:
 
     def _shift(self, seconds: float) -> None:
         """The route has changed, or the sender's clock stood still in a pause. The jitter is taken to be as it was."""
-        self._transits = deque((transit + seconds for transit in self._transits), _MAX_PACKETS)
+        self._transits = array("d", (transit + seconds for transit in self._transits))
         self.typical += seconds
         self.target += seconds
 
     def _update(self, now: float) -> None:
-        while len(self._arrivals) > _MIN_PACKETS and self._arrivals[0] < now - _MEMORY_SECONDS:
-            self._arrivals.popleft()
-            self._transits.popleft()
+        expired, count = bisect_left(self._arrivals, now - _MEMORY_SECONDS), len(self._arrivals)
+        old = max(min(expired, count - _MIN_PACKETS), count - _MAX_PACKETS, 0)
+        del self._arrivals[:old], self._transits[:old]
         transits = sorted(self._transits)
         self.typical = transits[len(transits) // 2]
         wanted = transits[int((len(transits) - 1) * _ON_TIME_SHARE)] - self.typical

@@ -38,6 +38,26 @@ def test_both_schedulers_make_the_same_of_the_same_graphs(name, speech, rate):
     assert streams[0].stats == streams[1].stats
 
 
+def test_the_quick_way_for_int16_packets_changes_nothing(name, pcm):
+    """A numpy integer and a strided `out` each take the general way."""
+    quick, general = (load_or_skip(name, "native").stream() for _ in range(2))
+    for index, packet in enumerate(pcm[8000:14000].reshape(-1, 30)):
+        out = np.empty(60, np.int16)[::2]
+        if index % 9 in (3, 4, 6):
+            expected = general.conceal(np.int64(30), out)
+            found = quick.conceal(30, np.empty(30, np.int16) if index % 2 else None)
+        else:
+            expected, found = general.process(packet, out), quick.process(packet)
+        np.testing.assert_array_equal(found, expected)
+        assert not np.shares_memory(found, pcm)
+    assert quick.stats == general.stats
+
+
+def test_the_default_library_stays_under_one_and_a_half_megabytes():
+    load_or_skip("default", "native")
+    assert (native.LIBRARIES / native.library_name(open_folder("default"))).stat().st_size < 1_500_000
+
+
 def test_auto_takes_it_first(name):
     load_or_skip(name, "native")
     assert concealnet.load(name).backend == "native"
