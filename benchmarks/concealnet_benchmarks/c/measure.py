@@ -4,6 +4,7 @@ import ctypes
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -31,6 +32,7 @@ PEER = "Opus deep PLC"
 RATES = (MODEL_RATE, 8000, 48000)
 SECONDS = (1, 600)
 _ROUNDS = 5
+_TURN_PACKETS = 25
 
 
 @dataclass(frozen=True)
@@ -118,11 +120,23 @@ def _costs(systems: dict[str, System], calls: dict[int, list[Call]], paced: bool
         return [np.asarray(system.play(call, timer).cpu_us)[call.lost] for call in calls[system.sample_rate]]
 
     rounds = [{name: lost_times(system, cpu_times_us) for name, system in systems.items()} for _ in range(_ROUNDS)]
+    cold = _in_turns(lost_times, systems) if paced else {}
     costs = {}
-    for name, system in systems.items():
+    for name in systems:
         hot = [np.median(chain, 0) for chain in zip(*(times[name] for times in rounds), strict=True)]
-        costs[name] = Cost(*_summary(hot), *(_summary(lost_times(system, _paced)) if paced else (None, None)))
+        costs[name] = Cost(*_summary(hot), *(_summary(cold[name]) if paced else (None, None)))
     return costs
+
+
+def _in_turns(times: Callable[[System, Timer], list[Floats]], systems: dict[str, System]) -> dict[str, list[Floats]]:
+    """Paces all systems on one thread, a few packets of each in turn, so that a busy spell slows them alike."""
+    with ThreadPoolExecutor(1) as pacer, ThreadPoolExecutor(len(systems)) as players:
+
+        def timer(steps: Sequence[Step]) -> Floats:
+            turns = (steps[start : start + _TURN_PACKETS] for start in range(0, len(steps), _TURN_PACKETS))
+            return np.concatenate([pacer.submit(_paced, turn).result() for turn in turns])
+
+        return dict(zip(systems, players.map(lambda system: times(system, timer), systems.values()), strict=True))
 
 
 def _agreement_db(system: System, exact: Concealer, call: Call) -> float:

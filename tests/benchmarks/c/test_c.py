@@ -1,8 +1,11 @@
 import json
+from functools import partial
+from itertools import groupby
 
 import pytest
 
-from concealnet_benchmarks.c.measure import PEER, Cost, Report
+from concealnet_benchmarks.c import measure
+from concealnet_benchmarks.c.measure import PEER, Cost, Report, _in_turns
 from concealnet_benchmarks.c.table import format_report
 from concealnet_cli.main import main
 
@@ -11,6 +14,18 @@ def test_ratios_are_taken_chain_by_chain():
     costs = {PEER: Cost([600, 300], 900, [800, 400], 2000), "C": Cost([20, 15], 30, [80, 50], 100)}
     row = format_report(Report("avx2", 1_400_000, {16000: 119_000}, ["a", "b"], costs, {"C": 31.2}, [])).splitlines()[4]
     assert " ".join(row.split()) == "C 20 / 15 30.0 / 20.0 30.0 80 / 50 10.0 / 8.0 100 31"
+
+
+def test_paced_systems_take_turns(monkeypatch):
+    monkeypatch.setattr(measure, "PACKET_MS", 2)
+    order = []
+
+    def times(name, timer):
+        return [timer([partial(order.append, name)] * 100)]
+
+    found = _in_turns(times, {"a": "a", "b": "b"})
+    assert [len(found[name][0]) for name in "ab"] == [100, 100]
+    assert len(list(groupby(order))) > 2
 
 
 def test_a_length_out_of_range_is_refused(capsys):
