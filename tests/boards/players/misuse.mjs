@@ -23,3 +23,10 @@ assert.throws(() => floats.conceal(new Float32Array(4), new Int16Array(4)), Type
 crowd[0].close();
 crowd[0].close();
 assert.throws(() => crowd[0].process(tone), /closed/);
+
+let ended;
+{
+  using stream = model.stream(16000);
+  ended = stream;
+}
+assert.throws(() => ended.process(tone), /closed/);

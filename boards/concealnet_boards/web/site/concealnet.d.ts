@@ -1,3 +1,5 @@
+/// <reference lib="esnext.disposable" />
+
 /** Mono audio: 16-bit, or floats within about ±1. */
 export type Samples = Int16Array | Float32Array;
 
@@ -15,7 +17,7 @@ export class Model {
 }
 
 /** One call, in packets of any length. It adds no delay. */
-export interface Stream {
+export interface Stream extends Disposable {
   /** Takes received audio, in place. It stays as it is, apart from a cross-fade of at most 5 ms after a gap. */
   process<T extends Samples>(audio: T): T;
   /**
@@ -25,11 +27,11 @@ export interface Stream {
   conceal<T extends Samples>(out: T, next?: T | null): T;
   /** Makes this equal to a new stream. */
   reset(): void;
-  /** Frees its memory, which the garbage collector does not. */
+  /** Frees its memory, which the garbage collector does not. `using` calls it. */
   close(): void;
 }
 
-export interface Tracker {
+export interface Tracker extends Disposable {
   /** Returns the readings that this audio completes, one for each 200 ms. `synthesized` marks concealed audio. */
   process(audio: Samples, synthesized?: boolean): Reading[];
   reset(): void;

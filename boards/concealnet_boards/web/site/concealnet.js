@@ -96,6 +96,10 @@ class Handle {
     this.library.c[`${this.#prefix}_destroy`](this.#pointer);
     this.#pointer = 0;
   }
+
+  [Symbol.dispose]() {
+    this.close();
+  }
 }
 
 class Stream extends Handle {
