@@ -83,7 +83,7 @@ def morse(rate: int, rng: Generator) -> Floats:
 def dtmf(rate: int, rng: Generator) -> Floats:
     """Up to 2% off pitch, with up to 8 dB of twist."""
     pitch, twist = rng.uniform(0.98, 1.02), 10 ** (rng.uniform(-8, 8) / 20)
-    on_ms, off_ms = rng.choice([40, 50, 70, 100, 160]), rng.choice([40, 50, 60, 80, 100])
+    on_ms, off_ms = int(rng.choice([40, 50, 70, 100, 160])), int(rng.choice([40, 50, 60, 80, 100]))
     keys = [
         (rng.choice(_DTMF_ROWS_HZ) * pitch, rng.choice(_DTMF_COLUMNS_HZ) * pitch) for _ in range(rng.integers(2, 12))
     ]

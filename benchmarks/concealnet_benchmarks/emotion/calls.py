@@ -43,7 +43,7 @@ class CallScores:
 def rated_calls(clips: Sequence[RatedClip], seed: int) -> list[RatedCall]:
     """Recordings that are labelled over time are calls already, and are left out."""
     by_speaker = defaultdict(list)
-    for index in np.random.default_rng(seed).permutation(len(clips)):
+    for index in np.random.default_rng(seed).permutation(len(clips)).tolist():
         if not isinstance(clips[index].rating, Labels):
             by_speaker[clips[index].speaker].append(clips[index])
     calls = []

@@ -37,7 +37,7 @@ def _flagged_share(model: EmotionModel, recordings: Iterable[Floats]) -> float:
     """Each is heard as it is, and as G.711 in a stream at 8 kHz."""
     readings = []
     for audio in recordings:
-        narrow = resample(telephone(audio, companded=True), MODEL_RATE, TELEPHONE_RATE)
+        narrow = resample(telephone(audio.astype(np.float32), companded=True), MODEL_RATE, TELEPHONE_RATE)
         readings += model.track(audio) + model.track(narrow, TELEPHONE_RATE)
     return sum(reading.speech for reading in readings) / max(len(readings), 1)
 

@@ -80,7 +80,7 @@ def _held_out(data: Path, clips: Sequence[AnyClip], minutes: float) -> list[AnyC
     """From the test speakers, or where there are none, as in RECOLA, from the validation speakers."""
     split = next(name for name in ("test", "valid", "train") if any(clip.split == name for clip in clips))
     by_speaker = defaultdict(list)
-    for index in np.random.default_rng(0).permutation(len(clips)):
+    for index in np.random.default_rng(0).permutation(len(clips)).tolist():
         if clips[index].split == split and clips[index].seconds >= _SHORTEST_CLIP_SECONDS:
             by_speaker[clips[index].speaker].append(clips[index])
     if not (turns := _in_turns(by_speaker.values())):

@@ -46,7 +46,7 @@ class GoldenStream:
 
     def agreement_db(self, played: Pcm) -> float:
         """Of the median take, because a rounding error can make one take repeat another pitch cycle."""
-        measure = frame_levels if self.by_level else np.asarray
+        measure = frame_levels if self.by_level else lambda audio: audio
         takes = zip(self.output, played, self.scored, strict=True)
         return float(
             np.median([agreement_db([measure(ours[at])], [measure(theirs[at])]) for ours, theirs, at in takes])

@@ -18,7 +18,7 @@ INT16_SCALE = 32768.0
 # Decoders and resamplers overshoot 1 a little; floats on the int16 scale overshoot by far.
 MAX_FLOAT_PEAK = 4.0
 MAX_CALL_SECONDS = 3600
-_SAMPLE_TYPES = frozenset(map(np.dtype, (np.int16, np.float16, np.float32, np.float64)))
+_SAMPLE_TYPES: frozenset[object] = frozenset(map(np.dtype, (np.int16, np.float16, np.float32, np.float64)))
 
 
 def check_rate(sample_rate: int) -> int:

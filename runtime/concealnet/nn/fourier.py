@@ -47,10 +47,15 @@ class Transform:
         return matrix
 
 
+def _rows_times(rows: _Floats, matrix: _Floats) -> _Floats:
+    product: _Floats = (rows.reshape(-1, rows.shape[-1]) @ matrix).reshape(*rows.shape[:-1], -1)
+    return product
+
+
 def dft(frames: _Floats, transform: Transform) -> _Floats:
     bins = transform.bins
     if bins <= _LARGEST_MATRIX_BINS or transform.padding:
-        return (frames.reshape(-1, frames.shape[-1]) @ transform.analysis).reshape(*frames.shape[:-1], -1)
+        return _rows_times(frames, transform.analysis)
     # The half-bin grid is the odd bins of a transform twice as long.
     step = 1 if transform.whole_bins else 2
     spectra = np.fft.rfft(frames * transform.window, 2 * step * bins)[..., 1::step] * bins**-0.5
@@ -60,7 +65,7 @@ def dft(frames: _Floats, transform: Transform) -> _Floats:
 def idft(spectra: _Floats, transform: Transform) -> _Floats:
     bins = transform.bins
     if bins <= _LARGEST_MATRIX_BINS or transform.padding:
-        return (spectra.reshape(-1, spectra.shape[-1]) @ transform.synthesis).reshape(*spectra.shape[:-1], -1)
+        return _rows_times(spectra, transform.synthesis)
     step = 1 if transform.whole_bins else 2
     spread = np.zeros((*spectra.shape[:-1], step * bins + 1), np.complex64)
     spread.real[..., 1::step], spread.imag[..., 1::step] = spectra[..., :bins], spectra[..., bins:]

@@ -76,7 +76,7 @@ def _gated(audio: Audio, speech: Floats, rng: np.random.Generator) -> Audio:
     is_open = np.convolve(speech, np.ones(rng.integers(*_HANGOVER_SLICES)))[1 : len(speech) + 1] > 0
     closed = 0 if rng.random() < _MUTED_SHARE else 10 ** rng.uniform(*_LOG_CLOSED_GAIN)
     gains = np.interp(np.linspace(0, len(speech), len(audio)), np.arange(len(speech)), np.where(is_open, 1, closed))
-    return audio * gains.astype(np.float32)
+    return np.asarray(audio * gains, np.float32)
 
 
 @dataclass(frozen=True)

@@ -65,7 +65,7 @@ class Piece:
 
 
 def _utterances(scene: Scene, rng: np.random.Generator) -> Iterator[Span]:
-    for recording in cycle(rng.permutation(len(scene.bounds) - 1)):
+    for recording in cycle(rng.permutation(len(scene.bounds) - 1).tolist()):
         frames = np.arange(*scene.bounds[recording : recording + 2])
         if len(frames) > _LONGEST_UTTERANCE:
             length = rng.integers(*_CUT_UTTERANCE)

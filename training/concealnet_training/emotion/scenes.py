@@ -89,7 +89,8 @@ class Scenes:
 
     def _not_speech(self, index: int) -> Scene:
         rng = np.random.default_rng([2, index])
-        audio = self._sound(rng.choice(list(_SOUND_SHARES), p=list(_SOUND_SHARES.values())), _SOUND_SAMPLES, rng)
+        kind = str(rng.choice(list(_SOUND_SHARES), p=list(_SOUND_SHARES.values())))
+        audio = self._sound(kind, _SOUND_SAMPLES, rng)
         audio = audio * np.float32(_LEVEL / level_of(audio))
         audio[: rng.integers(MODEL_RATE // 2)] = 0
         silent = np.zeros(len(audio) // HOP, np.float32)
@@ -120,7 +121,7 @@ class Scenes:
         if others and rng.random() < self._augmentation.equalize:
             audio = equalized_like(audio, read_mono(others[int(rng.integers(len(others)))].path, seconds=SCENE_SECONDS))
         if rng.random() < self._augmentation.background:
-            kind = rng.choice(list(_BACKGROUND_SNR_DB))
+            kind = str(rng.choice(list(_BACKGROUND_SNR_DB)))
             background = np.resize(self._sound(kind, _SOUND_SAMPLES, rng), len(audio))
             audio = add_noise(audio, background, rng.uniform(*_BACKGROUND_SNR_DB[kind]))
         return self._augmentation.channel(audio, speech, self._surroundings, rng)

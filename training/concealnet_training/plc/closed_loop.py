@@ -37,7 +37,8 @@ def build(
     def example(split: str, rng: np.random.Generator) -> tuple[Array, Array]:
         # The louder of two, since silence teaches little.
         audio = max((excerpts[split].draw(samples, rng) for _ in range(2)), key=level_of)
-        lost = MarkovLoss(*chains[int(rng.integers(len(chains)))]).samples(samples, rng.choice(packet_samples), rng)
+        chain = MarkovLoss(*chains[int(rng.integers(len(chains)))])
+        lost = chain.samples(samples, int(rng.choice(packet_samples)), rng)
         return audio * (rng.choice([-1, 1]) / level_of(audio)), ~lost
 
     def batch(split: str, rng: np.random.Generator) -> Sequence[Array]:

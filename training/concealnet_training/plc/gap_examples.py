@@ -25,7 +25,7 @@ class SpeechSource:
 
     def passage(self, rng: np.random.Generator) -> Audio:
         """A second at level 1. Speeding it up by a quarter or more gives children's pitch and formants."""
-        speed = rng.choice([1.0, 0.9, 1.1, 1.25, 1.5], p=[0.5, 0.15, 0.15, 0.12, 0.08])
+        speed = float(rng.choice([1.0, 0.9, 1.1, 1.25, 1.5], p=[0.5, 0.15, 0.15, 0.12, 0.08]))
         audio = self.excerpts.draw(round(_PASSAGE_SAMPLES * speed), rng)
         if rng.random() < 0.025:
             audio = _tones(rng)

@@ -40,8 +40,8 @@ def _revisions(length: int, live: bool, rng: np.random.Generator) -> list[tuple[
     """(samples still to play, samples known after the gap) at each look."""
     remaining = min(length, MERGE_WINDOW_SAMPLES)
     if not live:  # The next packet in hand, or a recording.
-        return [(rng.choice([remaining, min(remaining, 320)]), rng.choice([160, 320, 320, 640, 640]))]
-    return list(RevisionSchedule().revisions(length, rng.choice(_DELAYS)))[:_REVISIONS]
+        return [(int(rng.choice([remaining, min(remaining, 320)])), int(rng.choice([160, 320, 320, 640, 640])))]
+    return list(RevisionSchedule().revisions(length, int(rng.choice(_DELAYS))))[:_REVISIONS]
 
 
 def build(setup: Setup, **loss_weights: float) -> Objective:
@@ -64,7 +64,7 @@ def build(setup: Setup, **loss_weights: float) -> Objective:
         for row, gap in enumerate(gaps):
             if rng.random() < 0.1:
                 add_earlier_gap(pasts[row, -HISTORY_SAMPLES:], rng)
-            for look, (remaining, known) in enumerate(_revisions(gap, row < counts[1], rng)):
+            for look, (remaining, known) in enumerate(_revisions(int(gap), row < counts[1], rng)):
                 futures[look, row, :known] = cuts[row, lead + gap :][:known]
                 lengths[look, row] = gap, remaining, known
                 blends[look, row, -remaining:] = 1

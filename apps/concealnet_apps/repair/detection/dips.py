@@ -164,7 +164,8 @@ def _change_points(audio: Doubles, edges: Indices, inwards: int, sample_rate: in
 def _sides(audio: Doubles, spans: Indices, sample_rate: int, ms: int, rate: int) -> Doubles:
     """[spans, 2, samples]: `ms` outwards from each edge, at about `rate`. Aliasing leaves a tone a tone."""
     offsets = max(round(sample_rate / rate), 1) * (_BLUR_MS * rate // 1000 + np.arange(ms * rate // 1000))
-    return audio.take(spans[:, :, None] + np.stack([-offsets, offsets]), mode="clip")
+    sides: Doubles = audio.take(spans[:, :, None] + np.stack([-offsets, offsets]), mode="clip")
+    return sides
 
 
 def _prediction_gains(sounds: Doubles) -> Doubles:

@@ -23,7 +23,7 @@ _SAME_DB, _DECAY_DB = 1.5, 12
 
 def find_pauses(dips: Dips, levels: Levels) -> tuple[Flags, Flags]:
     """Which dips certainly are such pauses, and which may be. They must be in order, and must not overlap."""
-    lengths, sounds = lengths_of(dips), np.append(dips["start"][1:] - dips["stop"][:-1], np.nan)
+    lengths, sounds = lengths_of(dips), np.append(dips["start"][1:] - dips["stop"][:-1], [np.nan])
     tones = (dips["tonality"] >= _TONE_DB) | (_local_median(dips["tonality"], _NEAR) >= _TONE_AMONG_TONES_DB)
     notes, same_rests = _among_notes(dips, sounds), _mostly(_repeats(lengths, _NEAR) >= 1)
     in_cadence = _mostly(np.where(np.isnan(sounds), np.nan, _repeats(sounds, _FAR) >= min(len(dips) // 3, 2)))
@@ -42,7 +42,7 @@ def find_pauses(dips: Dips, levels: Levels) -> tuple[Flags, Flags]:
 
 def _among_notes(dips: Dips, sounds_ms: Doubles) -> Flags:
     """Whether the sounds between the dips keep their pitch, or all decay. Speech does neither."""
-    from_end_to_end = np.append(likeness(dips["spectra"][:-1, 1], dips["spectra"][1:, 0]), np.nan)
+    from_end_to_end = np.append(likeness(dips["spectra"][:-1, 1], dips["spectra"][1:, 0]), [np.nan])
     steadiness = _local_median(np.where(sounds_ms >= _MIN_NOTE_MS, from_end_to_end, np.nan), _FAR)
     changes = steadiness - _local_median(likeness_across(dips), _FAR) >= _NOTE_CHANGE
     keep_pitch = steadiness >= np.where(changes, _SIMILAR_SOUND, _SAME_SOUND)

@@ -27,7 +27,7 @@ _STRETCHES = _floats([[0, 0, 0.15, 0.45, 1], [0.5, 0.7, 1, 1, 1]])
 _SHORT_LAG_BONUS = _floats(np.outer([0.08, 0.0], np.linspace(0, 1, _LAGS)))  # against multiples of the period
 _SHORT_LAG_BONUS[:, [0, -1]] = -2  # The best lag needs a neighbour on each side.
 _NEIGHBOURS = _floats(np.arange(-1, 2)[:, None, None] + np.arange(SEGMENTS) * _LAGS)
-_SEAM = _floats(np.append(rising_ramp(MIN_LAG), 1))
+_SEAM = _floats([*rising_ramp(MIN_LAG), 1])
 
 
 class Pitch(NamedTuple):
