@@ -1,5 +1,6 @@
-# Each target sets up the environment that it needs. Set PYTHON to choose the interpreter (3.11 or newer).
-PYTHON ?= python3
+# Each target sets up the environment that it needs. Set PYTHON to choose the interpreter.
+.venv-demo/installed: PYTHON ?= python3
+.venv/installed: PYTHON ?= python$(shell cat .python-version)
 DEV := .venv/bin
 export ORT_DISABLE_TELEMETRY := 1
 

@@ -43,7 +43,7 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.13"
+          python-version: "3.15"
       - run: pip install cibuildwheel==4.4.0
       - run: cibuildwheel --archs ${{ matrix.arch }} --output-dir dist
       - uses: actions/upload-artifact@v4
@@ -58,7 +58,7 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.13"
+          python-version: "3.15"
       - run: pip install build wheel ziglang
       - run: python -m build --wheel
         env:

@@ -12,30 +12,49 @@ permissions:
 jobs:
   test:
     runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version-file: .python-version
+          cache: pip
+      - uses: actions/setup-node@v6
+        with:
+          node-version: "26"
+      - run: .ci/run
+
+  # The Pi's Python and the latest one, without the libraries that train and export.
+  runtime:
+    runs-on: ubuntu-24.04
     strategy:
       fail-fast: false
       matrix:
-        python: ["3.11", "3.13"]
+        python: ["3.11", "3.15"]
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
           python-version: ${{ matrix.python }}
-          cache: pip
-      - run: .ci/run
+      - run: pip install ".[profile]" hypothesis pytest
+      - run: concealnet board check --model default lstm emotion && concealnet demo -o demo.html
+      - run: pytest tests/runtime/rtp tests/data
 
   # On Debian, whose Arm builds of Python the emulated tests unpack.
   slow:
     runs-on: ubuntu-24.04
-    container: python:3.11-bookworm
+    container: python:3.14-bookworm
     steps:
       - uses: actions/checkout@v5
+      - uses: actions/setup-node@v6
+        with:
+          node-version: "26"
+      - run: npm install --global typescript
       - run: git config --global --add safe.directory '*'
       - run: apt-get update
       - run: >-
           apt-get install --yes --no-install-recommends
           aapt android-framework-res chromium cmake default-jdk-headless ffmpeg libopus0 libportaudio2
-          libspandsp2 node-typescript nodejs openssh-server qemu-user-static tshark
+          libspandsp2 openssh-server python3.11 qemu-user-static tshark
         env:
           DEBIAN_FRONTEND: noninteractive
       - run: make test-slow
@@ -63,7 +82,7 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.13"
+          python-version: "3.15"
       - run: pip install ".[cli]" pytest && pytest -m "" tests/boards/test_apple.py
       - run: concealnet board apple -o build/ConcealNet
       - run: xcodebuild -scheme ConcealNet -destination generic/platform=iOS

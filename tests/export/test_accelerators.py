@@ -7,7 +7,6 @@ import re
 import shutil
 import subprocess
 import sys
-import venv
 from pathlib import Path
 
 import flatbuffers
@@ -24,9 +23,11 @@ from concealnet_benchmarks.latency.measure import measure_latency
 from concealnet_benchmarks.latency.table import format_latency
 from concealnet_boards.ethos_u.vela import compile_graph
 from concealnet_export.c.library import called_entries
+from environments import environment
 
+OLD_PYTHON = "python3.11"
 linux_wheels = pytest.mark.skipif(
-    (sys.platform, platform.machine(), sys.version_info[:2]) != ("linux", "x86_64", (3, 11)),
+    (sys.platform, platform.machine()) != ("linux", "x86_64") or not shutil.which(OLD_PYTHON),
     reason="these runtimes have wheels for Python 3.11 on x86-64 Linux",
 )
 
@@ -73,12 +74,6 @@ runtime.Interpreter.from_file(sys.argv[1], arena_size=1 << 22).print_allocations
 """
 
 
-def environment(folder, *packages):
-    venv.create(folder, with_pip=True)
-    subprocess.run([folder / "bin/pip", "install", "--quiet", "--no-compile", *packages], check=True)
-    return folder
-
-
 def run_in(folder, script, *arguments):
     variables = os.environ | {"PYTHONPATH": str(Path(concealnet.__file__).parents[1])}
     command = [folder / "bin/python", "-c", script, *map(str, arguments)]
@@ -91,7 +86,7 @@ def golden_calls(folder, model, **options):
 
 @pytest.fixture(scope="module")
 def old_runtime(tmp_path_factory):
-    return environment(tmp_path_factory.mktemp("old"), "tflite-runtime==2.14.0", "numpy<2")
+    return environment(tmp_path_factory.mktemp("old"), "tflite-runtime==2.14.0", "numpy<2", python=OLD_PYTHON)
 
 
 @pytest.mark.parametrize(
@@ -152,7 +147,7 @@ def test_a_real_delegate(old_runtime, exported, tmp_path):
 @pytest.mark.slow
 @linux_wheels
 def test_openvino(tmp_path):
-    folder = environment(tmp_path, "onnxruntime-openvino>=1.24")
+    folder = environment(tmp_path, "onnxruntime-openvino>=1.24", python=OLD_PYTHON)
     for name in shipped_names():
         result = golden_calls(folder, name, provider="OpenVINO", options={"device_type": "CPU"})
         provider, accelerated, on_cpu = result["placement"]["step"]
@@ -163,7 +158,7 @@ def test_openvino(tmp_path):
 
 @pytest.fixture(scope="module")
 def micro(tmp_path_factory):
-    return environment(tmp_path_factory.mktemp("micro"), "--pre", "tflite-micro")
+    return environment(tmp_path_factory.mktemp("micro"), "--pre", "tflite-micro", python=OLD_PYTHON)
 
 
 def without_npu_operators(content):

@@ -30,11 +30,11 @@ _GLIBC_MINORS = range(17, 37)  # up to Bookworm's
 # What `listen`, `repair` and `bench latency` import, at the versions that the tests run under emulation.
 _PURE = ("charset-normalizer==3.5.3", "dpkt==1.9.8", "sounddevice==0.5.6", "tqdm==4.70.2", "typing-extensions==4.16.0")
 _SOUNDFILE = "soundfile==0.14.0"
-_ARM64 = ("av==18.1.1", "cffi==2.1.1", "numpy==2.4.6", _SOUNDFILE, "soxr==1.2.0")
+_ARM64 = ("av==19.2.0", "cffi==2.1.1", "numpy==2.4.6", _SOUNDFILE, "soxr==1.2.0")
 _BY_ARCH = {"arm64": _ARM64, "armhf": (_SOUNDFILE,)}
 _LITERT = {
-    ("arm64", "bookworm"): ["ai-edge-litert==2.4.1"],
-    ("arm64", "trixie"): ["ai-edge-litert==2.4.1"],
+    ("arm64", "bookworm"): ["ai-edge-litert==2.5.1"],
+    ("arm64", "trixie"): ["ai-edge-litert==2.5.1"],
     ("armhf", "bookworm"): ["tflite-runtime==2.14.0"],
     ("armhf", "trixie"): [],
 }
