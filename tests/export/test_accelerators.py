@@ -23,7 +23,6 @@ from concealnet_benchmarks.latency.measure import measure_latency
 from concealnet_benchmarks.latency.table import format_latency
 from concealnet_boards.ethos_u.vela import compile_graph
 from concealnet_export.c.library import called_entries
-from environments import environment
 
 OLD_PYTHON = "python3.11"
 linux_wheels = pytest.mark.skipif(
@@ -74,6 +73,13 @@ runtime.Interpreter.from_file(sys.argv[1], arena_size=1 << 22).print_allocations
 """
 
 
+def environment(folder, *packages):
+    subprocess.run([OLD_PYTHON, "-m", "venv", "--without-pip", folder], check=True)
+    pip = [sys.executable, "-m", "pip", "--python", folder]
+    subprocess.run([*pip, "install", "--quiet", "--no-compile", *packages], check=True)
+    return folder
+
+
 def run_in(folder, script, *arguments):
     variables = os.environ | {"PYTHONPATH": str(Path(concealnet.__file__).parents[1])}
     command = [folder / "bin/python", "-c", script, *map(str, arguments)]
@@ -86,7 +92,7 @@ def golden_calls(folder, model, **options):
 
 @pytest.fixture(scope="module")
 def old_runtime(tmp_path_factory):
-    return environment(tmp_path_factory.mktemp("old"), "tflite-runtime==2.14.0", "numpy<2", python=OLD_PYTHON)
+    return environment(tmp_path_factory.mktemp("old"), "tflite-runtime==2.14.0", "numpy<2")
 
 
 @pytest.mark.parametrize(
@@ -147,7 +153,7 @@ def test_a_real_delegate(old_runtime, exported, tmp_path):
 @pytest.mark.slow
 @linux_wheels
 def test_openvino(tmp_path):
-    folder = environment(tmp_path, "onnxruntime-openvino>=1.24", python=OLD_PYTHON)
+    folder = environment(tmp_path, "onnxruntime-openvino>=1.24")
     for name in shipped_names():
         result = golden_calls(folder, name, provider="OpenVINO", options={"device_type": "CPU"})
         provider, accelerated, on_cpu = result["placement"]["step"]
@@ -158,7 +164,7 @@ def test_openvino(tmp_path):
 
 @pytest.fixture(scope="module")
 def micro(tmp_path_factory):
-    return environment(tmp_path_factory.mktemp("micro"), "--pre", "tflite-micro", python=OLD_PYTHON)
+    return environment(tmp_path_factory.mktemp("micro"), "--pre", "tflite-micro")
 
 
 def without_npu_operators(content):

@@ -1,5 +1,4 @@
-import subprocess
-
+import librosa
 import numpy as np
 import parselmouth
 import pytest
@@ -7,20 +6,12 @@ from parselmouth.praat import call
 from scipy.signal import lfilter
 
 from concealnet.descriptors.extractor import BLOCK_SAMPLES, NAMES, NARROWBAND_HZ, WIDEBAND_HZ, DescriptorExtractor
+from concealnet.dsp.spectra import hann
 from concealnet_data.audio.reading import bundled_speech
 from concealnet_data.simulation.degrade import telephone
-from environments import environment
 
 SPEECH = bundled_speech()[: 15 * BLOCK_SAMPLES]
 CENTRES = (np.arange(300) * 320 - 160) / 16000
-# Run apart, because librosa would hold the tests back on an older numpy than users get.
-LIBROSA_MFCCS = """
-import sys, librosa, numpy as np
-window = np.sin(np.pi * (np.arange(512) + 0.5) / 512) ** 2
-spectra = np.abs(librosa.stft(np.load(sys.argv[1]), n_fft=512, hop_length=320, window=window, center=False)) ** 2
-mels = librosa.filters.mel(sr=16000, n_fft=512, n_mels=26, htk=True, norm=None) @ spectra
-np.save(sys.argv[1], librosa.feature.mfcc(S=librosa.power_to_db(mels, top_db=None), n_mfcc=13))
-"""
 
 
 def described(audio, bandwidth_hz=WIDEBAND_HZ):
@@ -44,12 +35,11 @@ def vowel(jitter=0.0, shimmer=0.0, noise=0.0):
     return 0.1 * (audio / audio.std() + (1e-4 + noise * (times > 1600)) * rng.standard_normal(len(times)))
 
 
-@pytest.mark.slow
-def test_mfccs_equal_librosas(ours, tmp_path):
-    python, path = environment(tmp_path / "venv", "librosa") / "bin/python", tmp_path / "speech.npy"
-    np.save(path, SPEECH[224:])
-    subprocess.run([python, "-I", "-c", LIBROSA_MFCCS, path], check=True)
-    expected = np.load(path)
+@pytest.mark.slow  # librosa compiles for a minute on first use.
+def test_mfccs_equal_librosas(ours):
+    spectra = np.abs(librosa.stft(SPEECH[224:], n_fft=512, hop_length=320, window=hann(512), center=False)) ** 2
+    mels = librosa.filters.mel(sr=16000, n_fft=512, n_mels=26, htk=True, norm=None) @ spectra
+    expected = librosa.feature.mfcc(S=librosa.power_to_db(mels, top_db=None), n_mfcc=13)
     np.testing.assert_allclose([ours[f"mfcc{index}"][2:] for index in range(13)], expected[:, :298], atol=0.01)
 
 
