@@ -6,12 +6,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from tqdm import tqdm
-
 from concealnet.nn.backends import GRAPH_FORMATS, PRECISIONS, graph_name
 from concealnet.nn.cell import NEXT, Cell
 from concealnet.nn.folder import GOLDEN_FILE, MANIFEST_FILE, WEIGHTS_FILE, ModelFolder, open_folder
 from concealnet_data.outputs import check_apart, check_folder_free, new_folder
+from concealnet_data.progress import tqdm
 from concealnet_training.saving import packed, write_files
 
 from .calibration_speech import calibration_speech

@@ -11,7 +11,6 @@ from typing import Any
 import keras
 import numpy as np
 import tensorflow as tf
-from tqdm import tqdm
 
 from concealnet.errors import ConcealNetError
 from concealnet.loading import assemble
@@ -20,6 +19,7 @@ from concealnet.nn.cell import Cell, Weights
 from concealnet.nn.folder import MANIFEST_FILE, build_cell
 from concealnet.nn.ops import Array
 from concealnet_data.outputs import check_apart, check_folder_free, new_folder
+from concealnet_data.progress import tqdm
 
 from .checkpoint import CHECKPOINT_FILE, Checkpoint, load_checkpoint, run_folder_for, save_checkpoint
 from .objective import Objective, Setup, TrainingData, build_objective

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from tqdm import tqdm
 
 from concealnet import Concealer
 from concealnet.dsp.pcm import MODEL_RATE, SAMPLE_RATES
@@ -16,6 +15,7 @@ from concealnet.emotion.tracker import Reading
 from concealnet.errors import InputError
 from concealnet_data.audio.recording import Block, Recording, concealed
 from concealnet_data.captures.magic import is_capture
+from concealnet_data.progress import tqdm
 
 from ..repair.folder import find_recordings
 from ..repair.inputs import InputOptions, check_options_fit, check_options_fit_folder, open_recording, streams_of

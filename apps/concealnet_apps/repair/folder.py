@@ -12,13 +12,12 @@ from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tqdm import tqdm
-
 from concealnet.errors import ConcealNetError, InputError
 from concealnet_data.audio.containers import CONTAINER_SUFFIXES
 from concealnet_data.audio.reading import AUDIO_SUFFIXES, visible_files
 from concealnet_data.audio.writing import is_exact
 from concealnet_data.captures.magic import is_capture
+from concealnet_data.progress import tqdm
 from concealnet_data.tables.traces import trace_beside
 
 from .damaged_audio import open_damaged_audio

@@ -7,14 +7,13 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from tqdm import tqdm
-
 from concealnet.errors import InputError
 from concealnet.loading import load_as
 from concealnet.plc.concealer import Concealer
 from concealnet_data.audio.recording import Recording, concealed
 from concealnet_data.audio.writing import audio_writer, encoding_for
 from concealnet_data.outputs import check_apart, new_file
+from concealnet_data.progress import tqdm
 from concealnet_data.tables.traces import trace_beside
 
 from .inputs import InputOptions, check_options_fit, open_recording

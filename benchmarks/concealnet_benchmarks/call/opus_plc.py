@@ -9,12 +9,12 @@ from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
-from tqdm import tqdm
 
 from concealnet.dsp.pcm import MODEL_RATE, Pcm
 from concealnet.plc.concealer import Concealer
 from concealnet.rtp import ConcealingDecoder, opus
 from concealnet.rtp.codecs import libopus
+from concealnet_data.progress import tqdm
 from concealnet_data.simulation.markov import STANDARD_CHAINS
 
 from ..harness.call import Call, UnavailableError

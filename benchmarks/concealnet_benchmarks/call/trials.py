@@ -7,7 +7,6 @@ from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
-from tqdm import tqdm
 
 from concealnet.dsp.pcm import Pcm, as_float32
 from concealnet.errors import InputError
@@ -15,6 +14,7 @@ from concealnet.loading import load_as
 from concealnet.plc.concealer import Concealer
 from concealnet.rtp import Receiver
 from concealnet_data.audio.reading import read_mono, resample
+from concealnet_data.progress import tqdm
 
 from ..harness.call import Call, as_pcm
 from ..harness.clips import Passage

@@ -9,12 +9,12 @@ from itertools import cycle
 
 import numpy as np
 from numpy.random import Generator
-from tqdm import tqdm
 
 from concealnet.dsp.pcm import Floats, Pcm
 from concealnet_apps.repair.detection.recording import detect_gaps
 from concealnet_data.audio.reading import read_mono
 from concealnet_data.corpora.corpus import Clip
+from concealnet_data.progress import tqdm
 from concealnet_data.simulation.markov import MarkovLoss
 from concealnet_data.tables.traces import Flags, lost_samples, spans_of
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from tqdm import tqdm
 
 from concealnet.dsp.concordance import ccc
 from concealnet.dsp.pcm import MODEL_RATE, Samples
@@ -16,6 +15,7 @@ from concealnet.loading import load_as
 from concealnet_data.audio.reading import read_mono
 from concealnet_data.corpora.corpus import MANIFEST_FILE, open_corpus
 from concealnet_data.corpora.ratings import RatedClip, as_acted, open_rated_corpus, rated_clips
+from concealnet_data.progress import tqdm
 from concealnet_data.tables.labels import Doubles, Labels
 
 from ..harness.machine import describe_machine

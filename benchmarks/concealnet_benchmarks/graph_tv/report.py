@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.stats import ttest_rel
-from tqdm import tqdm
 
 from concealnet.emotion.cells.layers import DIMENSIONS
 from concealnet_data.corpora.constructed import PLANTED_LAG_SECONDS
 from concealnet_data.corpora.ratings import RatedClip
+from concealnet_data.progress import tqdm
 from concealnet_data.tables.labels import Doubles
 
 from ..harness.machine import describe_machine

@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from tqdm import tqdm
 
 import concealnet
 from concealnet import Concealer
@@ -16,6 +15,7 @@ from concealnet.loading import load_as
 from concealnet.nn.backends import BACKENDS, open_engine, precisions_in
 from concealnet.nn.backends.accelerator import Accelerator
 from concealnet.nn.folder import open_folder
+from concealnet_data.progress import tqdm
 from concealnet_data.simulation.markov import STANDARD_CHAINS, MarkovLoss
 
 from ..harness.call import Call, System, UnavailableError, as_pcm

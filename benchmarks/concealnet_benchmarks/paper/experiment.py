@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
-from tqdm import tqdm
 
 from concealnet import Concealer
 from concealnet.dsp.concordance import ccc
@@ -20,6 +19,7 @@ from concealnet.plc.concealer import play_through
 from concealnet_data.audio.reading import read_mono
 from concealnet_data.corpora.corpus import Clip
 from concealnet_data.corpora.ratings import RatedClip
+from concealnet_data.progress import tqdm
 
 from ..emotion.scores import agreement, rated_pairs
 from ..peers.baselines import linear_interpolation, zero_fill

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 from functools import cache, partial
 
 import numpy as np
-from tqdm import tqdm
 
 from concealnet.dsp.pcm import Floats
 from concealnet.errors import InputError, MissingExtraError
+from concealnet_data.progress import tqdm
 from concealnet_data.tables.traces import Flags
 
 from ..harness import USUAL_METRICS

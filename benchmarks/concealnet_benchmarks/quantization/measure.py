@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from tqdm import tqdm
 
 from concealnet import Concealer
 from concealnet.emotion.model import EmotionModel
@@ -13,6 +12,7 @@ from concealnet.errors import InputError
 from concealnet.loading import assemble, load_as
 from concealnet.nn.backends import GRAPH_FORMATS, PRECISIONS, graphs_in, native, open_engine, precisions_in
 from concealnet.nn.folder import WEIGHTS_FILE, ModelFolder, open_folder, shipped_names
+from concealnet_data.progress import tqdm
 from concealnet_export.bounds import BOUNDS, within_bounds
 
 from ..harness.clips import held_out_clips

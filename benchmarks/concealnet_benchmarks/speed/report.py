@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from tqdm import tqdm
+from concealnet_data.progress import tqdm
 
 from ..harness.tables import aligned, microseconds
 from . import PART_NAMES, Size, Table

@@ -5,14 +5,13 @@ from contextlib import nullcontext
 from itertools import product
 from pathlib import Path
 
-from tqdm import tqdm
-
 from concealnet.dsp.pcm import MODEL_RATE
 from concealnet.emotion.cells.layers import STEP_SAMPLES
 from concealnet.errors import InputError, ModelError
 from concealnet.nn.backends import graph_name, graphs_in, precisions_in
 from concealnet.nn.cell import FRAME_SAMPLES
 from concealnet.nn.folder import ModelFolder, open_folder
+from concealnet_data.progress import tqdm
 from concealnet_export.c.library import called_entries
 
 from ..folders import board_folder

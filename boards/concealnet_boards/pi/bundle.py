@@ -9,11 +9,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from importlib import resources
 from pathlib import Path
 
-from tqdm import tqdm
-
 import concealnet
 from concealnet.errors import InputError
 from concealnet.nn.folder import ModelFolder, open_folder, shipped_names
+from concealnet_data.progress import tqdm
 from concealnet_export.c.native import build_native
 
 from .. import zig

@@ -11,10 +11,9 @@ from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
 
-from tqdm import tqdm
-
 from concealnet.errors import InputError
 from concealnet_data.outputs import check_apart, new_file
+from concealnet_data.progress import tqdm
 
 from ..tools import BoardError
 from .bundle import PYTHONS, extra_models, fill_bundle, pack

@@ -44,8 +44,6 @@ def register(subparsers: Subparsers) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from tqdm import tqdm
-
     from concealnet import Concealer
     from concealnet.emotion.model import EmotionModel
     from concealnet.loading import load_as
@@ -53,6 +51,7 @@ def run(args: argparse.Namespace) -> None:
     from concealnet_apps.listen.server import ListenOptions, RtpServer, stop_on_signals
     from concealnet_apps.listen.sinks import Sink, file_sink, pipe_sink, speaker_sink
     from concealnet_apps.listen.udp import bind
+    from concealnet_data.progress import tqdm
 
     pipes, plays = str(args.output) == "-", args.play or args.device is not None or args.output is None
     if pipes and sys.stdout.isatty():

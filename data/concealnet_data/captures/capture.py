@@ -10,13 +10,12 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
-from tqdm import tqdm
-
 from concealnet.errors import InputError
 from concealnet.plc.concealer import Concealer
 from concealnet.rtp.packet import Packet, parse
 
 from ..audio.recording import Block, Recording
+from ..progress import tqdm
 from .calls import Call, call_blocks, find_calls
 from .datagrams import Datagram, Endpoint, read_datagrams
 from .frames import read_frames

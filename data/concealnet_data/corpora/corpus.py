@@ -11,11 +11,11 @@ from unicodedata import normalize
 
 import numpy as np
 import soundfile
-from tqdm import tqdm
 
 from concealnet.errors import InputError
 
 from ..audio.reading import AUDIO_SUFFIXES, find_audio, open_audio, stated_frames
+from ..progress import tqdm
 from ..tables.delimited import Row, read_table
 
 MANIFEST_FILE = "manifest.csv"
