@@ -100,7 +100,7 @@ class Stream:
 
         `timestamp` counts samples at the stream's rate, from any origin. What repeats or comes late is dropped. After
         a hole of more than 10 s, or a step back of more than 1 s to audio not yet heard, the timeline starts afresh.
-        Timestamps that stand still, or count too slowly, raise `InputError`.
+        Timestamps may jitter or be rounded. If they stand still, count too slowly or run backwards: `InputError`.
         """
         check_samples(pcm, "pcm")
         try:

@@ -32,7 +32,7 @@ def test_the_output_is_as_long_as_the_timeline(default, pcm, packets):
     stream, end, given_out = default.stream(), 8000, 0
     stream.push(pcm[:end], 0)
     for step, length in packets:
-        start = end + step
+        start = end + (0 if 0 < step < 160 else step)  # A hole that small is taken for jitter.
         out = stream.push(pcm[start : start + length], start)
         given_out, end = given_out + len(out), max(end, start + length)
         assert given_out == end - 8000
@@ -95,7 +95,7 @@ def test_a_sender_that_sends_everything_twice_is_played_once(default, pcm, origi
 def test_timestamps_in_a_coarser_unit_are_refused(default, pcm, step):
     stream = default.stream()
     with pytest.raises(concealnet.InputError, match=f"advance by {step} for packets of 320; they must count 16000"):
-        [stream.push(pcm[:PACKET], index * step) for index in range(15)]
+        [stream.push(pcm[:PACKET], index * step) for index in range(60)]
 
 
 def test_audio_concealed_meanwhile_counts_toward_the_hole(default, pcm):
@@ -134,7 +134,8 @@ def test_a_refused_packet_changes_nothing(default, pcm):
 )
 @pytest.mark.parametrize("sizes", [[320], [320, 160, 480]], ids=["equal", "unequal"])
 def test_timestamps_that_fall_behind_the_audio_are_refused(default, pcm, timestamp, sizes):
-    stream, starts = default.stream(), np.cumsum([0, *np.resize(sizes, 15)]).tolist()
+    stream, starts = default.stream(), np.cumsum([0, *np.resize(sizes, 1000)]).tolist()
+    pcm = np.resize(pcm, starts[-1])
     with pytest.raises(concealnet.InputError, match="they must count 16000 a second"):
         [stream.push(pcm[start:stop], timestamp(start)) for start, stop in pairwise(starts)]
 
@@ -163,8 +164,74 @@ def test_new_audio_under_old_timestamps_is_no_repeat(default, pcm):
     assert np.array_equal(np.concatenate(pushed(stream, pcm[5:], range(10, 20))), pcm[5:][10 * PACKET : 20 * PACKET])
 
 
+def jittered(samples):
+    return lambda starts: starts + np.random.default_rng(0).integers(-samples, samples + 1, len(starts))
+
+
+@pytest.mark.parametrize(
+    ("size", "stamp"),
+    [
+        (320, jittered(1)),
+        (320, jittered(48)),
+        (320, jittered(150)),
+        (40, lambda starts: starts // 16 * 16),
+        (341, lambda starts: starts // 16 * 16),
+        (320, lambda starts: starts // 250 * 250),
+        (320, lambda starts: starts * 99 // 100),
+        (320, lambda starts: starts - 100 * (starts > 9000)),
+        (320, lambda starts: np.where(starts // 6400 == 3, 25600 + starts % 6400 // 320, starts + 20)),
+    ],
+    ids=["a sample", "3 ms", "9 ms", "short frames", "odd frames", "Windows' tick", "drift", "one slip", "a burst"],
+)
+def test_imprecise_timestamps_cost_no_audio(default, size, stamp):
+    audio = np.random.default_rng(0).integers(-9000, 9000, 400 * size, np.int16)
+    stream, starts = default.stream(), np.arange(0, len(audio), size)
+    for start, timestamp in zip(starts, stamp(starts), strict=True):
+        stream.push(audio[start : start + size], timestamp % 2**32)
+    assert stream.stats.received_samples == len(audio)
+    assert stream.stats.gaps <= 1
+
+
+@pytest.mark.parametrize("stamp", [jittered(48), lambda starts: starts * 998 // 1000], ids=["jitter", "drift"])
+def test_loss_is_found_under_imprecise_timestamps(default, stamp):
+    audio = np.random.default_rng(0).integers(-9000, 9000, (2000, PACKET), np.int16)
+    stream, timestamps = default.stream(), stamp(np.arange(len(audio)) * PACKET)
+    outs = [stream.push(audio[index], timestamps[index]) for index in range(len(audio)) if index % 200 != 100]
+    assert stream.stats.gaps == 10
+    assert all(len(outs[100 + 199 * index]) > 1.5 * PACKET for index in range(10))
+
+
 @pytest.mark.parametrize("pieces", [2, 5])
-def test_pieces_of_a_packet_that_share_its_timestamp_are_refused(default, pcm, pieces):
+def test_pieces_of_a_packet_that_share_its_timestamp_are_soon_all_heard(default, pcm, pieces):
     stream = default.stream()
-    with pytest.raises(concealnet.InputError, match="advance by 0"):
-        [stream.push(pcm[index * PACKET :][:PACKET], index // pieces * pieces * PACKET) for index in range(30)]
+    outs = [stream.push(pcm[index * PACKET :][:PACKET], index // pieces * pieces * PACKET) for index in range(100)]
+    assert np.array_equal(np.concatenate(outs)[30 * PACKET :], pcm[30 * PACKET : 100 * PACKET])
+
+
+def test_a_repeat_that_was_decoded_again_is_dropped(default, pcm):
+    stream = default.stream()
+    outs = [stream.push(pcm[index * PACKET :][:PACKET] ^ bit, index * PACKET) for index in range(40) for bit in (0, 1)]
+    assert np.array_equal(np.concatenate(outs), pcm[: 40 * PACKET])
+
+
+def test_a_frame_whose_time_was_concealed_meanwhile_is_dropped(default, pcm):
+    stream = default.stream()
+    pushed(stream, pcm, [0])
+    stream.conceal(PACKET)
+    assert [len(out) for out in pushed(stream, pcm, [1, 2])] == [0, PACKET]
+
+
+@pytest.mark.parametrize("step", [-1, -20, -PACKET, -100 * PACKET])
+def test_timestamps_that_run_backwards_are_refused(default, pcm, step):
+    stream = default.stream()
+    with pytest.raises(concealnet.InputError, match="run backwards"):
+        [stream.push(pcm[index * PACKET :][:PACKET], index * step % 2**32) for index in range(60)]
+
+
+@pytest.mark.parametrize("run", [2, 12, 45])
+def test_reordering_is_not_refused(default, pcm, run):
+    pushed(default.stream(), pcm, np.arange(180).reshape(-1, run)[:, ::-1].flat)
+
+
+def test_copies_that_come_newest_first_are_not_refused(default, pcm):
+    pushed(default.stream(), pcm, [*range(100), *range(99, 5, -1), 100])
