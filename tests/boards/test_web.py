@@ -119,3 +119,8 @@ def test_the_page_follows_its_slider_and_its_switch(page):
     page.get_by_text("Cannot play").wait_for()
     page.get_by_role("button", name="Pause").click()
     page.get_by_role("button", name="Play").wait_for()
+
+
+def test_node_finds_the_wasm_file_by_itself(site):
+    script = 'import { load } from "./concealnet.js"; (await load()).stream(16000).close();'
+    subprocess.run(["node", "--input-type=module", "-e", script], cwd=site, check=True)

@@ -3,7 +3,7 @@
 /** Mono audio: 16-bit, or floats within about ±1. */
 export type Samples = Int16Array | Float32Array;
 
-/** Compiles concealnet.wasm: from the bytes given, or else fetched from beside this module. */
+/** Compiles concealnet.wasm: from the bytes given, or else from beside this module. */
 export function load(wasm?: BufferSource): Promise<Model>;
 
 /** The concealer and the emotion model that were compiled in. */

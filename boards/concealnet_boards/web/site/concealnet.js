@@ -3,12 +3,17 @@ const READING_BYTES = 24; // sizeof(ConcealNetReading)
 const READINGS_PER_SECOND = 5;
 
 export async function load(wasm) {
-  if (wasm === undefined) {
-    const response = await fetch(new URL("concealnet.wasm", import.meta.url));
-    if (!response.ok) throw new Error(`cannot fetch ${response.url}: ${response.status}`);
-    wasm = await response.arrayBuffer();
-  }
+  if (wasm === undefined) wasm = await read(new URL("concealnet.wasm", import.meta.url));
   return new Model(await WebAssembly.compile(wasm));
+}
+
+async function read(url) {
+  // Node cannot fetch a file. Unlike an import, getBuiltinModule does not trouble a browser's bundler.
+  const files = url.protocol === "file:" && globalThis.process?.getBuiltinModule?.("node:fs/promises");
+  if (files) return files.readFile(url);
+  const response = await fetch(url);
+  if (!response.ok) throw new Error(`cannot fetch ${response.url}: ${response.status}`);
+  return response.arrayBuffer();
 }
 
 export class Model {
