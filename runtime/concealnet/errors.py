@@ -1,5 +1,11 @@
 """The errors that a caller can cause, and so can mend."""
 
+import sys
+
+# These extras bring TensorFlow, LiteRT or onnxruntime. On a newer Python, pip says only that it finds no version.
+_NEWEST_PYTHON = (3, 14)
+_EXTRAS_THAT_LAG = {"litert", "onnx", "train", "export", "ethos-u", "bench", "wer", "dev"}
+
 
 class ConcealNetError(Exception):
     """Base of every error whose message is meant for the user."""
@@ -21,4 +27,7 @@ class MissingExtraError(ConcealNetError, ImportError):
 
     def __str__(self) -> str:
         needed_by, extra = self.args
-        return f"{needed_by} needs the '{extra}' extra: in ConcealNet's source folder, run pip install \".[{extra}]\""
+        needed = f"the '{extra}' extra"
+        if sys.version_info[:2] > _NEWEST_PYTHON and _EXTRAS_THAT_LAG.intersection(extra.split(",")):
+            needed += ", which needs Python {}.{} or older".format(*_NEWEST_PYTHON)
+        return f'{needed_by} needs {needed}: in ConcealNet\'s source folder, run pip install ".[{extra}]"'
