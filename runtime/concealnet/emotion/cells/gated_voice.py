@@ -68,8 +68,11 @@ def _below_recent_peak(ops: Ops, levels: Array, earlier: Array) -> tuple[Array, 
     """How far `levels` [batch, steps, frames] lie below their peak since `earlier` began: [batch, frames, 1]."""
     batch, kept = earlier.shape
     levels = levels + _LEVEL_LIMIT  # so that a state of zeros holds no peak
-    peaks = ops.concat([earlier, ops.reshape(ops.max(levels), (batch, -1))])
-    below = ops.minimum(ops.max(ops.frames(peaks, kept + 1, 1)) - levels, _DYNAMICS_RANGE)
+    own = ops.max(levels)
+    peaks = ops.concat([earlier, ops.reshape(own, (batch, -1))])
+    # OpenVINO cannot compile the maximum of a whole concatenation.
+    recent = ops.maximum(ops.max(ops.frames(peaks[:, :-1], kept, 1)), own)
+    below = ops.minimum(recent - levels, _DYNAMICS_RANGE)
     return ops.reshape(below, (batch, -1, 1)), peaks[:, -kept:]
 
 
