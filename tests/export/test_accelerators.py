@@ -123,7 +123,7 @@ def test_latency_reports_what_ran():
 @linux_wheels
 @pytest.mark.parametrize("name", shipped_names())
 def test_shipped_graphs_run_on_tflite_runtime(old_runtime, name):
-    result = golden_calls(old_runtime, name)
+    result = golden_calls(old_runtime, name, backend="litert")
     assert result["backend"] == "litert"
     assert result["error"] < 0.2
 

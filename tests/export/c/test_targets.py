@@ -27,10 +27,14 @@ MACHINES = {
     "x86-64 with sse2": (["cc", "-O2", "-DCONCEALNET_MAX_LANES=4"], [], {"sse2"}),
     "plain C": (["cc", "-O2", "-DCONCEALNET_MAX_LANES=1"], [], {"scalar"}),
     "x86-64 by clang": ([*ZIG, "-target", "x86_64-linux-gnu"], [], {"avx2", "avx512"}),
-    "x86-64 before avx": ([*ZIG, "-target", "x86_64-linux-gnu"], ["qemu-x86_64", "-cpu", "Nehalem"], {"sse2"}),
-    "aarch64": ([*ZIG, "-target", "aarch64-linux-musl"], ["qemu-aarch64"], {"neon"}),
-    "armhf": ([*ZIG, "-target", "arm-linux-musleabihf", "-mcpu=cortex_a7"], ["qemu-arm"], {"neon"}),
-    "armhf without neon": ([*ZIG, "-target", "arm-linux-musleabihf", "-mcpu=arm1176jzf_s"], ["qemu-arm"], {"scalar"}),
+    "x86-64 before avx": ([*ZIG, "-target", "x86_64-linux-gnu"], ["qemu-x86_64-static", "-cpu", "Nehalem"], {"sse2"}),
+    "aarch64": ([*ZIG, "-target", "aarch64-linux-musl"], ["qemu-aarch64-static"], {"neon"}),
+    "armhf": ([*ZIG, "-target", "arm-linux-musleabihf", "-mcpu=cortex_a7"], ["qemu-arm-static"], {"neon"}),
+    "armhf without neon": (
+        [*ZIG, "-target", "arm-linux-musleabihf", "-mcpu=arm1176jzf_s"],
+        ["qemu-arm-static"],
+        {"scalar"},
+    ),
 }
 
 
@@ -44,7 +48,7 @@ def files(name):
 def test_the_golden_vectors_pass(machine, name, tmp_path):
     compiler, emulator, vectors = MACHINES[machine]
     if emulator and not shutil.which(emulator[0]):
-        pytest.skip("needs qemu-user")
+        pytest.skip("needs qemu-user-static")
     streams, emotion = golden_streams(golden_vectors(open_folder(name))), golden_vectors(open_folder("emotion"))
     with playing(*emulator, build_program(tmp_path, files(name), compiler)) as player:
         assert player.vectors() in vectors
