@@ -43,7 +43,9 @@ for entry, spec in model.engine.cell.entries.items():
     outputs = model.engine.run[entry](*(golden[f"{entry}/in/{tensor}"] for tensor in spec.inputs))
     for tensor, output in zip(spec.outputs[:2], outputs):
         expected = golden[f"{entry}/out/{tensor}"]
-        errors.append(float(np.linalg.norm(output - expected) / np.linalg.norm(expected)))
+        # A correction is small, and is added to errors of the size that came in.
+        scale = golden["gap_join/in/errors"] if entry == "gap_join" else expected
+        errors.append(float(np.linalg.norm(output - expected) / np.linalg.norm(scale)))
 print(json.dumps({"backend": model.backend, "placement": dict(model.placement), "error": max(errors)}))
 """
 # tflite-runtime exports XNNPACK's functions, so this makes an external delegate of it.
