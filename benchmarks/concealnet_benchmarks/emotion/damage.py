@@ -8,7 +8,7 @@ import numpy as np
 from concealnet import Concealer
 from concealnet.dsp.pcm import MODEL_RATE, Samples
 from concealnet.plc.concealer import play_through
-from concealnet_data.simulation.degrade import Surroundings, telephone
+from concealnet_data.simulation.degrade import Surroundings, landline, telephone
 from concealnet_data.simulation.markov import MarkovLoss
 from concealnet_data.tables.traces import Flags, packet_samples
 
@@ -45,6 +45,7 @@ def damages(
         }
     found[f"gain {_GAIN_DB} dB"] = lambda audio, _: np.rint(audio * 10 ** (_GAIN_DB / 20) * 32768).astype(np.int16)
     found["G.711 at 8 kHz"] = lambda audio, _: telephone(audio, companded=True)
+    found["landline, 300 to 3400 Hz"] = lambda audio, _: landline(audio).clip(-1, 1)
     if surroundings.noise:
         found[f"noise at {_SNR_DB} dB"] = lambda audio, rng: surroundings.with_noise(audio, _SNR_DB, rng).clip(-1, 1)
     if surroundings.rooms:

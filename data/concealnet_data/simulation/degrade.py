@@ -16,6 +16,7 @@ from ..corpora.excerpts import Excerpts
 
 Audio = NDArray[np.float32]
 TELEPHONE_RATE = 8000
+_LANDLINE_HZ = 300, 3400
 
 
 def add_noise(speech: Audio, noise: Audio, snr_db: float) -> Audio:
@@ -38,6 +39,13 @@ def telephone(speech: Audio, companded: bool) -> Audio:
         store_as_pcm(narrow, pcm)
         narrow = as_float32(decode_ulaw(encode_ulaw(pcm)))
     return np.resize(resample(narrow, TELEPHONE_RATE, MODEL_RATE), len(speech))
+
+
+def landline(speech: Audio, order: int = 5) -> Audio:
+    """An analogue line's band, which also cuts the bass."""
+    from scipy.signal import butter, sosfilt
+
+    return np.asarray(sosfilt(butter(order, _LANDLINE_HZ, "bandpass", fs=MODEL_RATE, output="sos"), speech), np.float32)
 
 
 def _clips(location: Path, split: str) -> list[Clip]:

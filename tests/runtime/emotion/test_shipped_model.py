@@ -7,7 +7,7 @@ from concealnet.nn.folder import open_folder
 from concealnet.nn.ops import NUMPY
 from concealnet_benchmarks.emotion.tones import line_tones
 from concealnet_data.audio.reading import bundled_speech, resample
-from concealnet_data.simulation.degrade import add_noise, telephone
+from concealnet_data.simulation.degrade import add_noise, landline, telephone
 
 SPEECH = bundled_speech()[:64000]
 TONES = line_tones()
@@ -45,6 +45,12 @@ def test_quiet_noisy_and_telephone_speech_is_still_speech(model):
     hiss = np.random.default_rng(0).standard_normal(len(SPEECH), np.float32)
     for audio in (np.rint(SPEECH * 500).astype(np.int16), add_noise(SPEECH, hiss, 10), telephone(SPEECH, True)):
         assert flagged(model.track(audio)) >= 0.85 * flagged(model.track(SPEECH))
+
+
+@pytest.mark.parametrize("order", [3, 8])
+def test_a_line_that_cuts_the_bass_does_not_change_the_mood(model, order):
+    direct, over_line = (mean_of_speech(model.track(audio)) for audio in (SPEECH, landline(SPEECH, order)))
+    assert over_line == pytest.approx(direct, abs=0.15)
 
 
 def test_ringing_leaves_no_trace_in_the_memory(model):

@@ -11,12 +11,13 @@ from concealnet.dsp.pcm import MODEL_RATE, Floats
 from concealnet.dsp.spectra import hann, mel_triangles
 from concealnet.plc.concealer import play_through
 from concealnet_data.audio.reading import resample
-from concealnet_data.simulation.degrade import Audio, Surroundings, add_noise, telephone
+from concealnet_data.simulation.degrade import Audio, Surroundings, add_noise, landline, telephone
 from concealnet_data.simulation.markov import MarkovLoss
 
 _PACKET_SAMPLES = 320
 _STAY_LOST, _STAY_RECEIVED = (0.1, 0.7), (0.8, 0.97)  # ranges of the loss chain's two chances
 _SNR_DB = (5, 35)
+_LANDLINE_ORDERS = (2, 11)
 _COLOURED_SHARE = 0.25  # of the noises; the rest are recorded
 _RESPONSE_POINTS, _RIPPLE_DB, _TILT_DB = 7, 3, (-4, 14)  # of a random microphone, on a logarithmic frequency axis
 _SUPPRESSED_SHARE, _OVERSUBTRACTION, _LOG_SUPPRESSION_FLOOR = 0.8, 2.5, (-1.8, -0.7)
@@ -89,6 +90,7 @@ class Augmentation:
     noise: float = 0.0
     room: float = 0.0
     gate: float = 0.0
+    landline: float = 0.0
     telephone: float = 0.0
     loss: float = 0.0
     equalize: float = 0.0  # this and `background` apply to the scenes of a call alone
@@ -113,6 +115,8 @@ class Augmentation:
                 audio = surroundings.with_noise(audio, snr_db, rng)
         if rng.random() < self.gate:
             audio = _gated(audio, speech, rng)
+        if self.landline and rng.random() < self.landline:
+            audio = landline(audio, int(rng.integers(*_LANDLINE_ORDERS)))
         gain = min(10 ** (rng.uniform(-self.gain_db, self.gain_db) / 20), 1 / (float(np.abs(audio).max()) + 1e-9))
         audio = audio * np.float32(gain)
         if rng.random() < self.telephone:

@@ -8,7 +8,7 @@ from scipy import linalg, signal
 from concealnet.descriptors.extractor import BLOCK_SAMPLES
 from concealnet.dsp.pcm import MODEL_RATE
 from concealnet.emotion.adaptation import ChannelModel
-from concealnet_data.simulation.degrade import Audio, add_noise, reverberate, telephone
+from concealnet_data.simulation.degrade import Audio, add_noise, landline, reverberate, telephone
 from concealnet_data.simulation.microphone import phone_response
 from concealnet_data.tables.labels import Doubles
 from concealnet_data.tables.traces import Flags
@@ -17,7 +17,6 @@ from ..pepm import Scaler
 
 _EXCERPTS, _EXCERPT_BLOCKS = 4, 10
 _GAIN = 0.25
-_LINE_ORDER, _LINE_HZ = 5, (300, 3400)
 _NOISES = ((0.0, 15), (0.9, 10), (0.99, 5))  # (pole of a low-pass filter, SNR in dB): from hiss to rumble
 _ROOM_SECONDS, _ROOM_DECAY_SECONDS, _ROOM_GAIN = 0.5, 0.07, 0.05
 _UNSEEN_WEIGHT = 4.0  # of offsets in other directions than the simulated ones, where each of those has 1
@@ -28,8 +27,7 @@ def _through_channels(audio: Audio) -> Iterator[Audio]:
     rng = np.random.default_rng(0)
     yield audio * np.float32(_GAIN)
     yield telephone(audio, companded=True)
-    line = signal.butter(_LINE_ORDER, _LINE_HZ, "bandpass", fs=MODEL_RATE, output="sos")
-    yield signal.sosfilt(line, audio).astype(np.float32)
+    yield landline(audio)
     yield reverberate(audio, phone_response())
     for pole, snr_db in _NOISES:
         yield add_noise(audio, signal.lfilter([1], [1, -pole], rng.standard_normal(len(audio))), snr_db)
