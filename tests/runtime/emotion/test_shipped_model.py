@@ -50,7 +50,7 @@ def test_quiet_noisy_and_telephone_speech_is_still_speech(model):
 @pytest.mark.parametrize("order", [3, 8])
 def test_a_line_that_cuts_the_bass_does_not_change_the_mood(model, order):
     direct, over_line = (mean_of_speech(model.track(audio)) for audio in (SPEECH, landline(SPEECH, order)))
-    assert over_line == pytest.approx(direct, abs=0.15)
+    assert over_line == pytest.approx(direct, abs=0.04)
 
 
 def test_ringing_leaves_no_trace_in_the_memory(model):
