@@ -54,7 +54,8 @@ jobs:
       - run: >-
           apt-get install --yes --no-install-recommends
           aapt android-framework-res chromium cmake default-jdk-headless ffmpeg libopus0 libportaudio2
-          libspandsp2 openssh-server python3.11 qemu-user-static tshark
+          gstreamer1.0-libav gstreamer1.0-plugins-bad gstreamer1.0-plugins-good gstreamer1.0-plugins-ugly
+          gstreamer1.0-tools libspandsp2 openssh-server python3.11 qemu-user-static tshark
         env:
           DEBIAN_FRONTEND: noninteractive
       - run: make test-slow

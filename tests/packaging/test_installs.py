@@ -5,7 +5,6 @@ import shutil
 import subprocess
 import sys
 import sysconfig
-import venv
 import zipfile
 from pathlib import Path
 
@@ -37,8 +36,8 @@ def pip_install(python, *arguments, **options):
     run(sys.executable, "-m", "pip", "--python", python, "install", "--quiet", "--no-compile", *arguments, **options)
 
 
-def bare_python(folder):
-    venv.create(folder, symlinks=os.name == "posix")
+def bare_python(folder, interpreter=sys.executable):
+    run(interpreter, "-m", "venv", "--without-pip", folder)
     return folder / ("bin" if os.name == "posix" else "Scripts") / "python"
 
 
@@ -151,10 +150,10 @@ def test_a_git_url_installs_with_numpy_alone(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(sys.version_info >= (3, 12), reason="numpy 1.24 has no wheel for this Python")
+@pytest.mark.skipif(not shutil.which("python3.11"), reason="needs the Python of Raspberry Pi OS Bookworm")
 @pytest.mark.parametrize("numpy", ["1.24", "1.26"])
 def test_the_runtime_gives_the_same_audio_on_old_numpy(wheel, tmp_path, numpy):
-    python = bare_python(tmp_path / "venv")
+    python = bare_python(tmp_path / "venv", "python3.11")
     pip_install(python, wheel, f"numpy=={numpy}.*")
     assert run(python.with_name("concealnet"), "board", "check", "--model", *concealnet.nn.folder.shipped_names())
     np.save(tmp_path / "speech.npy", bundled_speech()[8000:32000])
