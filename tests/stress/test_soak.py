@@ -85,7 +85,8 @@ def test_an_opus_receiver_on_a_rough_network_keeps_its_level_delay_and_memory():
                 receiver.push(datagram)
                 arrived += 1
             played[index] = receiver.pull(960)
-        assert played.std() == pytest.approx(audio.std(), rel=0.1), minute
+        # Of all samples, `std` makes an 8 MB copy, which the allocator may keep and which would pass for a leak.
+        assert played[:, ::31].std() == pytest.approx(audio[::31].std(), rel=0.1), minute
         delays.append(receiver.stats.delay_ms)
         megabytes.append(resident_megabytes())
     stats = receiver.stats
