@@ -23,10 +23,10 @@ from concealnet_benchmarks.latency.measure import measure_latency
 from concealnet_benchmarks.latency.table import format_latency
 from concealnet_boards.ethos_u.vela import compile_graph
 from concealnet_export.c.library import called_entries
+from environments import PI_PYTHON, bare_python
 
-OLD_PYTHON = "python3.11"
 linux_wheels = pytest.mark.skipif(
-    (sys.platform, platform.machine()) != ("linux", "x86_64") or not shutil.which(OLD_PYTHON),
+    (sys.platform, platform.machine()) != ("linux", "x86_64") or not shutil.which(PI_PYTHON),
     reason="these runtimes have wheels for Python 3.11 on x86-64 Linux",
 )
 
@@ -76,8 +76,7 @@ runtime.Interpreter.from_file(sys.argv[1], arena_size=1 << 22).print_allocations
 
 
 def environment(folder, *packages):
-    subprocess.run([OLD_PYTHON, "-m", "venv", "--without-pip", folder], check=True)
-    pip = [sys.executable, "-m", "pip", "--python", folder]
+    pip = [sys.executable, "-m", "pip", "--python", bare_python(folder, PI_PYTHON)]
     subprocess.run([*pip, "install", "--quiet", "--no-compile", *packages], check=True)
     return folder
 

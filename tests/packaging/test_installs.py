@@ -14,6 +14,7 @@ import pytest
 import concealnet
 from concealnet_boards.wheel import write_wheel
 from concealnet_data.audio.reading import bundled_speech
+from environments import PI_PYTHON, bare_python
 
 PROJECT = Path(__file__).parents[2]
 CONCEALS = """
@@ -34,11 +35,6 @@ def run(*command, **options):
 
 def pip_install(python, *arguments, **options):
     run(sys.executable, "-m", "pip", "--python", python, "install", "--quiet", "--no-compile", *arguments, **options)
-
-
-def bare_python(folder, interpreter=sys.executable):
-    run(interpreter, "-m", "venv", "--without-pip", folder)
-    return folder / ("bin" if os.name == "posix" else "Scripts") / "python"
 
 
 def python_with_numpy(folder):
@@ -150,10 +146,10 @@ def test_a_git_url_installs_with_numpy_alone(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(not shutil.which("python3.11"), reason="needs the Python of Raspberry Pi OS Bookworm")
+@pytest.mark.skipif(not shutil.which(PI_PYTHON), reason="needs the Python of Raspberry Pi OS Bookworm")
 @pytest.mark.parametrize("numpy", ["1.24", "1.26"])
 def test_the_runtime_gives_the_same_audio_on_old_numpy(wheel, tmp_path, numpy):
-    python = bare_python(tmp_path / "venv", "python3.11")
+    python = bare_python(tmp_path / "venv", PI_PYTHON)
     pip_install(python, wheel, f"numpy=={numpy}.*")
     assert run(python.with_name("concealnet"), "board", "check", "--model", *concealnet.nn.folder.shipped_names())
     np.save(tmp_path / "speech.npy", bundled_speech()[8000:32000])
